@@ -1,0 +1,1 @@
+"""Cohorts and the files they come from. Nothing here imports Keras."""

@@ -1,0 +1,1 @@
+"""Which genes matter: attribution, panels, stability and co-expression."""

@@ -1,0 +1,101 @@
+"""Writing results so that a failed or interrupted run leaves earlier output as it was."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gsmodels.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# What a spreadsheet would run as a formula, and text that already looks like our escape for it.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def check_output_folder(folder: Path, *, overwrite: bool, marker: str) -> None:
+    """Refuse a folder with contents, unless `overwrite` is set and its `marker` file shows it is ours."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise InputError(f"{folder} is a file; the output needs a folder. Choose another --out.")
+    if not any(folder.iterdir()):
+        return
+    if not (folder / marker).is_file():
+        raise InputError(f"{folder} holds other files (it has no {marker}). Choose another --out.")
+    if not overwrite:
+        raise InputError(f"{folder} already exists. Choose another --out, or add --overwrite to replace it.")
+
+
+@contextmanager
+def _staging_beside(target: Path) -> Iterator[Path]:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as staging:
+        yield Path(staging)
+
+
+@contextmanager
+def atomic_folder(folder: Path, *, owned: tuple[str, ...] = ()) -> Iterator[Path]:
+    """Yield an empty folder that takes the place of `folder` once the block succeeds.
+
+    Whatever a user has put in an earlier `folder` is carried over. `owned` names the entries that an
+    earlier run may have written, which are dropped even if this run doesn't write them.
+    """
+    folder = folder.resolve()
+    with _staging_beside(folder) as staging:
+        new, old = staging / "new", staging / "old"
+        new.mkdir()
+        yield new
+        if folder.exists():
+            ours = {*owned, *(entry.name for entry in new.iterdir())}
+            shutil.copytree(
+                folder, new, symlinks=True, dirs_exist_ok=True,
+                ignore=lambda parent, _: ours if Path(parent) == folder else (),
+            )  # fmt: skip
+        try:
+            if folder.exists():
+                folder.rename(old)
+            new.rename(folder)
+        finally:
+            if old.exists() and not folder.exists():
+                old.rename(folder)
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[Path]:
+    """Yield a path to write, which takes the place of `path` once the block succeeds."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; the output needs a file name.")
+    path = path.resolve()
+    with _staging_beside(path) as staging:
+        yield staging / path.name
+        (staging / path.name).replace(path)
+
+
+def escape_cell(value: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would take for a formula."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def unescape_cell(text: str) -> str:
+    """Undo `escape_cell`."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """The table as CSV, without its index, and with names that stay text in a spreadsheet."""
+    text_columns = table.select_dtypes(exclude=["number", "bool"]).columns
+    safe = table.assign(**{name: table[name].map(escape_cell) for name in text_columns})
+    return str(safe.rename(columns=escape_cell).to_csv(index=False, lineterminator="\n"))
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Write `csv_text(table)` to `path`, whole or not at all."""
+    with atomic_file(path) as staged:
+        staged.write_text(csv_text(table), encoding="utf-8")

@@ -1,0 +1,22 @@
+"""Folds that balance events and strata and keep related samples together."""
+
+import numpy as np
+
+from gsmodels.arrays import Ints
+from gsmodels.data.cohort import Cohort
+from gsmodels.errors import InputError
+
+
+def assign_folds(cohort: Cohort, folds: int, seed: int) -> Ints:
+    """The fold, from 0, in which each sample is held out. Row order in the files doesn't matter."""
+    labels = cohort.samples if cohort.groups is None else cohort.groups
+    _, first_row, group = np.unique(labels, return_index=True, return_inverse=True)
+    if len(first_row) < folds:
+        raise InputError(f"{folds} folds need at least {folds} unrelated patients; there are {len(first_row)}.")
+    has_event = np.bincount(group, weights=cohort.event) > 0
+    shuffled = np.random.default_rng(seed).permutation(len(first_row))
+    # Dealing the groups out in turn, like cards, balances every run of equal keys.
+    dealt = np.lexsort((shuffled, has_event, cohort.stratum_codes[first_row]))
+    fold_of_group = np.empty(len(dealt), dtype=np.int64)
+    fold_of_group[dealt] = np.arange(len(dealt)) % folds
+    return fold_of_group[group]
