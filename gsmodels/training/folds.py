@@ -12,7 +12,9 @@ def assign_folds(cohort: Cohort, folds: int, seed: int) -> Ints:
     labels = cohort.samples if cohort.groups is None else cohort.groups
     _, first_row, group = np.unique(labels, return_index=True, return_inverse=True)
     if len(first_row) < folds:
-        raise InputError(f"{folds} folds need at least {folds} unrelated patients; there are {len(first_row)}.")
+        raise InputError(
+            f"{folds} folds need at least {folds} unrelated patients; there are {len(first_row)}."
+        )
     has_event = np.bincount(group, weights=cohort.event) > 0
     shuffled = np.random.default_rng(seed).permutation(len(first_row))
     # Dealing the groups out in turn, like cards, balances every run of equal keys.

@@ -41,7 +41,9 @@ class FitOptions:
     def __post_init__(self) -> None:
         for name, choices in {"model": NETWORKS, "recipe": RECIPES, "precision": PRECISIONS}.items():
             if getattr(self, name) not in choices:
-                raise InputError(f"Unknown {name} {getattr(self, name)!r}. Choose from: {', '.join(choices)}.")
+                raise InputError(
+                    f"Unknown {name} {getattr(self, name)!r}. Choose from: {', '.join(choices)}."
+                )
         for name, least in {"panel_size": 1, "seed": 0, "resamples": 0}.items():
             if (value := getattr(self, name)) is not None and value < least:
                 raise InputError(f"--{name.replace('_', '-')} must be at least {least}, not {value}.")

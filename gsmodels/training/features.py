@@ -1,0 +1,170 @@
+"""From a cohort's values to a model's inputs, learnt on training patients alone.
+
+The transforms take their array library as `xp`, so that NumPy in training and `keras.ops` in the fitted
+model run the same lines.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gsmodels.arrays import Floats
+from gsmodels.data.cohort import Patients, Scale
+from gsmodels.errors import InputError
+
+_SAMPLE_ROWS = 1000  # enough for each gene's quantiles and moments
+_CHUNK_CELLS = 250_000  # temporaries stay in the processor's cache
+_TAIL = 0.02
+
+
+def log_expression(xp: Any, values: Any, scale: Scale, tables: Mapping[str, Any]) -> Any:
+    """Bring values to a log-like scale. A count is first divided by its sample's library size."""
+    if scale == "counts":
+        missing = xp.isnan(values)
+        weights = xp.where(missing, 0.0, tables["library_weights"])
+        observed = xp.sum(xp.where(missing, 0.0, values) * weights, axis=1, keepdims=True)
+        expected = xp.sum(tables["library_counts"] * weights, axis=1, keepdims=True)
+        values = values * (expected / xp.maximum(observed, 1e-20))
+    if scale in ("counts", "tpm"):
+        return xp.log1p(values) * 1.4426950408889634
+    # Published z-scores are often those of unlogged values, with a long upper tail.
+    return xp.arcsinh(values) if scale == "zscore" else values
+
+
+def gene_features(xp: Any, values: Any, scale: Scale, tables: Mapping[str, Any]) -> Any:
+    """Log, clip outliers, centre and scale. A missing value becomes the training mean."""
+    logged = log_expression(xp, values, scale, tables)
+    clipped = xp.minimum(xp.maximum(logged, tables["low"]), tables["high"])
+    return xp.where(xp.isnan(values), 0.0, (clipped - tables["centre"]) * tables["gain"])
+
+
+def _moments(values: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean and standard deviation without its missing values; 0 where it has no others."""
+    present = ~np.isnan(values)
+    count = np.maximum(present.sum(axis=0), 1).astype(values.dtype)
+    mean = np.where(present, values, 0).sum(axis=0) / count
+    deviations = np.where(present, values - mean, 0)
+    return mean, np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / count)
+
+
+def _outlier_bounds(values: Floats) -> tuple[Floats, Floats]:
+    """A quarter of the central range beyond its ends: about 3 deviations for a normal variable."""
+    ordered = np.sort(np.ascontiguousarray(values.T), axis=1)
+    last = np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)
+    tail = np.minimum(np.ceil(_TAIL * last).astype(int), last // 4)
+    low, high = (np.nan_to_num(ordered[np.arange(len(ordered)), place]) for place in (tail, last - tail))
+    return low - (high - low) / 4, high + (high - low) / 4
+
+
+def _library_tables(counts: Floats) -> dict[str, Floats]:
+    """Weights that estimate library size from the steadiest genes, so that a small panel can do it too."""
+    totals = np.maximum(np.nansum(counts, axis=1, keepdims=True), 1)
+    mean, deviation = _moments(counts * (np.median(totals) / totals))
+    return {"library_counts": mean, "library_weights": mean / (deviation**2 + 0.04 * mean**2 + mean + 1)}
+
+
+@dataclass(frozen=True, eq=False)
+class GeneFeatures:
+    """How expression becomes centred features whose mean variance is 1.
+
+    Attributes:
+        tables: float32 `[genes]` arrays for `gene_features`. A dropped gene has a `gain` of 0.
+        spread: each feature's standard deviation in training.
+    """
+
+    scale: Scale
+    tables: dict[str, Floats]
+    spread: Floats
+
+    @classmethod
+    def learn(
+        cls, patients: Patients, *, standardize: bool = False, max_zero_share: float = 1.0
+    ) -> GeneFeatures:
+        """Genes keep their relative variances, which carry information, unless `standardize` is set.
+
+        Constant genes are dropped, and so are those with more than `max_zero_share` zeros.
+        """
+        values = patients.expression
+        if len(values) > _SAMPLE_ROWS:
+            values = values[np.linspace(0, len(values) - 1, _SAMPLE_ROWS).astype(int)]
+        tables = _library_tables(values) if patients.scale == "counts" else {}
+        logged = log_expression(np, values, patients.scale, tables)
+        parts = []
+        for block in np.array_split(logged, min(logged.size // _CHUNK_CELLS + 1, logged.shape[1]), axis=1):
+            low, high = _outlier_bounds(block)
+            parts.append((low, high, *_moments(np.clip(block, low, high))))
+        low, high, centre, spread = np.concatenate(parts, axis=1)
+        usable = high > low
+        if max_zero_share < 1:
+            usable &= (patients.expression == 0).mean(axis=0) <= max_zero_share
+        if not usable.any():
+            raise InputError("No gene varies between the training patients. Check the expression file.")
+        divisor = np.where(usable, spread, 1) if standardize else np.sqrt(np.mean(spread[usable] ** 2))
+        tables |= {"low": low, "high": high, "centre": centre, "gain": usable / divisor}
+        tables = {name: table.astype(np.float32) for name, table in tables.items()}
+        return cls(patients.scale, tables, spread * tables["gain"])
+
+    def transform(self, expression: Floats) -> Floats:
+        """float32 features, `[samples, genes]`."""
+        features = np.empty(expression.shape, dtype=np.float32)
+        step = _CHUNK_CELLS // expression.shape[1] + 1
+        for start in range(0, len(expression), step):
+            rows = slice(start, start + step)
+            features[rows] = gene_features(np, expression[rows], self.scale, self.tables)
+        return features
+
+
+def covariate_features(xp: Any, column: Any, spec: Mapping[str, Any]) -> Any:
+    """`[samples, width]` features of one covariate: its numbers, or the places of its categories.
+
+    A missing value (NaN, or place -1) becomes the training mean.
+    """
+    column = column[:, None]
+    if "levels" in spec:
+        indicators = xp.where(column == xp.arange(len(spec["levels"])), 1.0, 0.0)
+        return xp.where(column < 0, 0.0, indicators - xp.array(spec["shares"]))
+    clipped = xp.minimum(xp.maximum(column, spec["low"]), spec["high"])
+    return xp.where(xp.isnan(column), 0.0, (clipped - spec["centre"]) * spec["gain"])
+
+
+@dataclass(frozen=True)
+class CovariateEncoder:
+    """Standardised numbers and centred category indicators. `specs` is plain JSON, one entry a covariate."""
+
+    specs: dict[str, dict[str, Any]]
+
+    @classmethod
+    def learn(cls, covariates: pd.DataFrame) -> CovariateEncoder:
+        specs: dict[str, dict[str, Any]] = {}
+        for name, column in covariates.items():
+            if not pd.api.types.is_numeric_dtype(column):
+                shares = column.value_counts(normalize=True).sort_index()
+                specs[str(name)] = {"levels": shares.index.tolist(), "shares": shares.tolist()}
+                continue
+            values = column.to_numpy(np.float64)[:, None]
+            low, high = _outlier_bounds(values)
+            if low[0] == high[0] and column.notna().any():  # a rare flag is no outlier
+                low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
+            centre, spread = _moments(np.clip(values, low, high))
+            gain = 1 / spread.item() if high[0] > low[0] else 0.0
+            specs[str(name)] = {"low": low.item(), "high": high.item(), "centre": centre.item(), "gain": gain}
+        return cls(specs)
+
+    def columns(self, covariates: pd.DataFrame) -> dict[str, Any]:
+        """Each covariate as `covariate_features` takes it. A category unseen in training counts as missing."""
+        return {
+            name: pd.Index(spec["levels"]).get_indexer(covariates[name]).astype(np.int32)
+            if "levels" in spec
+            else covariates[name].to_numpy(np.float32)
+            for name, spec in self.specs.items()
+        }
+
+    def transform(self, covariates: pd.DataFrame) -> Floats:
+        """float32 features, `[samples, width]`."""
+        parts = [covariate_features(np, v, self.specs[name]) for name, v in self.columns(covariates).items()]
+        return np.hstack([np.empty((len(covariates), 0)), *parts], dtype=np.float32)

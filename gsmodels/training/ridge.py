@@ -1,0 +1,153 @@
+"""Ridge Cox regression, tuned by cross-validation.
+
+A ridge solution lies in the span of the patients, so the work is done on their principal components, and
+every penalty and fold is one column of the same conjugate-gradient run.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gsmodels.arrays import Bools, Floats, Ints
+from gsmodels.training.risk_sets import RiskSets, stratum_means
+
+# In units of the information in an average principal component.
+PENALTIES = np.geomspace(10**-2.5, 10**3, 15)
+# A prior deviation of half a log hazard ratio for a standardised covariate or a category.
+COVARIATE_PENALTY = 4.0
+_MAX_RANK = 1200
+_MAX_ITERATIONS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class RidgeCox:
+    """A linear score with a mean of 0 in each training stratum.
+
+    The last axis of every array has one model for each fold, fitted without it, then the one fitted to all.
+
+    Attributes:
+        gene_weights: `[genes, strata, models]`: a shared part plus each stratum's own.
+        covariate_weights: `[covariates, models]`.
+        bias: `[strata, models]`.
+        scores: every training patient's score under each model, `[patients, models]`.
+        out_of_fold: each training patient's score under the model that didn't see them.
+    """
+
+    gene_weights: Floats
+    covariate_weights: Floats
+    bias: Floats
+    penalty: float
+    scores: Floats
+    out_of_fold: Floats
+
+    def score(self, genes: Floats, covariates: Floats, strata: Ints) -> Floats:
+        """The final model's scores."""
+        by_stratum = genes @ self.gene_weights[..., -1] + self.bias[:, -1]
+        return np.asarray(
+            by_stratum[np.arange(len(genes)), strata] + covariates @ self.covariate_weights[:, -1]
+        )
+
+
+def principal_scores(features: Floats) -> Floats:
+    """Orthogonal columns `Z` with `Z Z' = X X'`. Past 1,200 rows and columns, only the leading 1,200."""
+    if min(features.shape) > _MAX_RANK:
+        sketch = np.random.default_rng(0).standard_normal((len(features), _MAX_RANK), dtype=np.float32)
+        basis = np.linalg.qr(features @ (features.T @ sketch))[0]
+        return np.asarray(basis @ principal_scores(basis.T @ features))
+    wide = features.shape[0] <= features.shape[1]
+    gram = features @ features.T if wide else features.T @ features
+    values, vectors = np.linalg.eigh(gram.astype(np.float64))
+    keep = values > 1e-6 * values.max(initial=0)
+    return np.asarray(vectors[:, keep] * np.sqrt(values[keep]) if wide else features @ vectors[:, keep])
+
+
+def _minimize(sets: RiskSets, blocks: list[tuple[slice, Floats]], penalty: Floats, mask: Floats) -> Floats:
+    """Coefficients `[features, columns]` that maximise each column's penalised likelihood."""
+    ends = np.cumsum([design.shape[1] for _, design in blocks])
+
+    def to_patients(coefficients: Floats) -> Floats:
+        scores = np.zeros(mask.shape)
+        for (rows, design), part in zip(blocks, np.split(coefficients, ends[:-1]), strict=True):
+            scores[rows] += design @ part
+        return scores
+
+    events = sets.event * mask
+    diagonal = events.mean() * np.concatenate([(design**2).sum(axis=0) for _, design in blocks])
+    preconditioner = 1 / (diagonal[:, None] + penalty)
+    coefficients, direction, previous = np.zeros((3, *penalty.shape))
+    scores, previous_size = np.zeros(mask.shape), np.full(mask.shape[1], np.inf)
+    for _ in range(_MAX_ITERATIONS):
+        relative, at_risk, expected = sets.hazards(scores, mask)
+        residuals = events - expected
+        gradient = np.vstack([design.T @ residuals[rows] for rows, design in blocks]) - penalty * coefficients
+        scaled = preconditioner * gradient
+        size = (scaled * gradient).sum(axis=0) + 1e-30
+        if size.max() < 1e-7:
+            break
+        momentum = np.maximum((size - (scaled * previous).sum(axis=0)) / previous_size, 0)
+        direction, previous, previous_size = scaled + momentum * direction, gradient, size
+        change = to_patients(direction)
+        mean_change = sets.total_at_risk(relative * change) / at_risk
+        curvature = (expected * change**2 - events * mean_change**2).sum(axis=0)
+        curvature += (penalty * direction**2).sum(axis=0) + 1e-30
+        # Newton's step along the direction, kept to where its quadratic picture holds.
+        limit = 3 / (np.abs(change).max(axis=0) + 1e-30)
+        step = np.clip((gradient * direction).sum(axis=0) / curvature, -limit, limit)
+        coefficients += step * direction
+        scores += step * change
+    return np.asarray(coefficients)
+
+
+def fit_ridge_cox(
+    genes: Floats,
+    covariates: Floats,
+    time: Floats,
+    event: Bools,
+    strata: Ints,
+    folds: Ints,
+    *,
+    penalty: float | None = None,
+) -> RidgeCox:
+    """Fit at the `penalty` whose out-of-fold scores have the highest partial likelihood, unless one is given.
+
+    `genes` and `covariates` are centred features, and either may have no columns. `strata` and `folds` are
+    codes from 0. The objective is the log partial likelihood less `penalty / 2` times the squared weights.
+    """
+    sets = RiskSets(time, event, strata)
+    order, models = sets.order, folds.max() + 2
+    stratified = len(sets.strata) > 1
+    gene_means, covariate_means = stratum_means(genes, strata), stratum_means(covariates, strata)
+    centred = genes - gene_means[strata] if stratified else genes
+    covariates = covariates - covariate_means[strata]
+    shared = principal_scores(centred)[order]
+    blocks = [(slice(None), shared)]
+    if stratified:
+        blocks += [(rows, principal_scores(centred[order[rows]])) for rows in sets.strata]
+    gene_ends = np.cumsum([design.shape[1] for _, design in blocks])
+
+    unit = event.mean() * (shared**2).sum() / shared.shape[1] if shared.size else 1.0
+    grid = unit * PENALTIES if penalty is None and shared.size else np.array([penalty or 1.0])
+    penalties = np.full((gene_ends[-1] + covariates.shape[1], len(grid) * models), COVARIATE_PENALTY)
+    penalties[: gene_ends[-1]] = np.repeat(grid, models)
+    mask = np.tile(folds[order, None] != np.arange(models), len(grid)).astype(np.float64)
+    blocks.append((slice(None), covariates[order].astype(np.float64)))
+    solution = _minimize(sets, blocks, penalties, mask).reshape(-1, len(grid), models)
+
+    parts = np.split(solution, gene_ends)
+    scores = np.zeros((len(time), len(grid), models))
+    for (rows, design), part in zip(blocks, parts, strict=True):
+        scores[order[rows]] += np.tensordot(design, part, axes=1)
+    out_of_fold = scores[np.arange(len(time)), :, folds]
+    best = int(np.argmax(sets.log_likelihood(out_of_fold)))
+
+    by_block = []
+    for (rows, design), part in zip(blocks[:-1], parts[:-1], strict=True):
+        dual = np.zeros((len(time), models), dtype=np.float32)
+        dual[order[rows]] = design @ (part[:, best] / (design**2).sum(axis=0)[:, None])
+        by_block.append(centred.T @ dual)
+    gene_weights = np.repeat(by_block[0][:, None], len(gene_means), axis=1)
+    if stratified:
+        gene_weights[:, np.unique(strata)] += np.stack(by_block[1:], axis=1)
+    covariate_weights = parts[-1][:, best]
+    bias = -np.einsum("sg,gsm->sm", gene_means, gene_weights) - covariate_means @ covariate_weights
+    return RidgeCox(gene_weights, covariate_weights, bias, grid[best], scores[:, best], out_of_fold[:, best])

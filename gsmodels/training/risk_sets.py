@@ -1,0 +1,66 @@
+"""The Cox likelihood in NumPy, for many columns of scores at once. Ties follow Breslow."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from gsmodels.arrays import Bools, Floats, Ints
+
+_TINY = 1e-150
+
+
+class RiskSets:
+    """Who is at risk at each event.
+
+    Methods take `[patients, columns]` scores whose rows are in the order `self.order`: by stratum, then from
+    the longest follow-up to the shortest. A `mask` of the same shape gives each column its own patients.
+    """
+
+    def __init__(self, time: Floats, event: Bools, strata: Ints) -> None:
+        self.order = np.lexsort((-time, strata))
+        self.time, strata = time[self.order], strata[self.order]
+        self.event = event[self.order, None].astype(np.float64)
+        new_stratum = np.r_[True, strata[1:] != strata[:-1]]
+        self.strata = [slice(*ends) for ends in pairwise(np.r_[np.flatnonzero(new_stratum), len(time)])]
+        new_time = new_stratum | np.r_[True, self.time[1:] != self.time[:-1]]
+        starts, tie = np.flatnonzero(new_time), np.cumsum(new_time) - 1
+        self._first_tied, self._last_tied = starts[tie], np.r_[starts[1:], len(time)][tie] - 1
+
+    def total_at_risk(self, values: Floats) -> Floats:
+        """For each patient, the sum of `values` over those followed at least as long."""
+        totals = np.empty_like(values)
+        for rows in self.strata:
+            np.cumsum(values[rows], axis=0, out=totals[rows])
+        return totals[self._last_tied]
+
+    def total_so_far(self, values: Floats) -> Floats:
+        """For each patient, the sum of `values` over those followed at most as long."""
+        totals = np.empty_like(values)
+        for rows in self.strata:
+            np.cumsum(values[rows][::-1], axis=0, out=totals[rows][::-1])
+        return totals[self._first_tied]
+
+    def hazards(self, scores: Floats, mask: Floats | float = 1.0) -> tuple[Floats, Floats, Floats]:
+        """Relative hazards, their totals over each risk set, and each patient's expected events."""
+        relative = np.exp(scores - scores.max(axis=0)) * mask
+        at_risk = self.total_at_risk(relative) + _TINY
+        return relative, at_risk, relative * self.total_so_far(self.event * mask / at_risk)
+
+    def log_likelihood(self, scores: Floats) -> Floats:
+        """The log partial likelihood of each column, given in the patients' original order."""
+        shifted = scores[self.order].astype(np.float64) - scores.max(axis=0)
+        at_risk = self.total_at_risk(np.exp(shifted)) + _TINY
+        return np.asarray(self.event[:, 0] @ (shifted - np.log(at_risk)))
+
+    def residuals(self, scores: Floats, mask: Floats) -> Floats:
+        """Observed minus expected events. Arguments and result are in the patients' original order."""
+        expected = self.hazards(scores[self.order].astype(np.float64), mask[self.order])[2]
+        residuals = np.empty(expected.shape)
+        residuals[self.order] = self.event * mask[self.order] - expected
+        return residuals
+
+
+def stratum_means(values: Floats, strata: Ints) -> Floats:
+    """The mean of `values` along its first axis in each stratum, `[strata, ...]`."""
+    membership = (strata == np.arange(strata.max() + 1)[:, None]).astype(values.dtype)
+    return np.tensordot(membership / np.maximum(membership.sum(axis=1, keepdims=True), 1), values, axes=1)
