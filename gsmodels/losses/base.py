@@ -1,0 +1,48 @@
+"""What the losses share."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from gsmodels.losses.targets import ENTRY, WEIGHT
+
+Tensor = Any
+
+
+class SurvivalLoss(keras.losses.Loss):
+    """A loss of the whole batch. Keras's `sample_weight` multiplies the weight column of `y_true`."""
+
+    def __init__(self, name: str | None = None) -> None:
+        super().__init__(name=name, dtype="float32")
+
+    def __call__(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> Tensor:
+        y_true = ops.convert_to_tensor(y_true, "float32")
+        if len(y_true.shape) != 2 or not 2 <= y_true.shape[1] <= ENTRY + 1:
+            raise ValueError(
+                "`y_true` must have the columns time and event, then optionally stratum, weight and entry; "
+                f"`survival_targets` builds it. Received: shape={tuple(y_true.shape)}"
+            )
+        if sample_weight is not None:
+            # Keras would apply it to the finished loss, where it cannot reach a risk set.
+            columns = list(ops.unstack(y_true, axis=1))
+            columns += [ops.ones_like(columns[0])] * (WEIGHT + 1 - len(columns))
+            columns[WEIGHT] = columns[WEIGHT] * ops.reshape(ops.cast(sample_weight, "float32"), (-1,))
+            y_true = ops.stack(columns, axis=1)
+        return super().__call__(y_true, y_pred)
+
+    def get_config(self) -> dict[str, Any]:
+        return {"name": self.name}
+
+
+def case_weights(y_true: Tensor) -> Tensor:
+    return y_true[:, WEIGHT] if y_true.shape[1] > WEIGHT else ops.ones_like(y_true[:, 0])
+
+
+def as_columns(scores: Tensor) -> Tensor:
+    """Scores as `[batch, members]`."""
+    if len(scores.shape) == 3 and scores.shape[2] == 1:
+        return scores[:, :, 0]
+    if len(scores.shape) > 2:
+        raise ValueError(f"`y_pred` must be [batch] or [batch, members]. Received: {tuple(scores.shape)}")
+    return scores if len(scores.shape) == 2 else scores[:, None]

@@ -1,0 +1,76 @@
+"""GAENET: gene attention shared by an ensemble of small residual networks."""
+
+from dataclasses import dataclass
+
+import keras
+from keras import ops
+
+from gsmodels.layers import GeneAttention, ResidualLNBlock
+from gsmodels.losses import RelativeSurvivalLoss
+from gsmodels.models.recipe import Recipe
+
+
+@dataclass(frozen=True, kw_only=True)
+class GAENETRecipe(Recipe):
+    """`attention`, `normalization` and `residual` switch off the parts that the paper ablates.
+
+    With `deaths_only` the outputs pass through tanh and the loss is the paper's; otherwise it is Cox's.
+    """
+
+    units: int = 16
+    block_units: int = 8
+    blocks: int = 2
+    attention_units: int = 10
+    attention: bool = True
+    normalization: bool = True
+    residual: bool = True
+
+    def build(self, genes: int, covariates: int = 0, strata: int = 1, dtype: str = "float32") -> keras.Model:
+        inputs, outputs = self._inputs(genes, covariates, strata=1), {}
+        hidden = self._scaled(inputs["genes"], dtype)
+        if self.attention:
+            random_start = self.input_step is None
+            hidden, outputs["attention"] = GeneAttention(
+                self.attention_units,
+                use_bias=not random_start,
+                output_initializer="glorot_uniform" if random_start else "zeros",
+                return_attention=True,
+                dtype=dtype,
+            )(hidden)
+        hidden = self._first_layer(self.units, dtype, activation="relu")(hidden)
+        for _ in range(self.blocks):
+            hidden = ResidualLNBlock(
+                self.block_units,
+                self.dropout,
+                normalization=self.normalization,
+                residual=self.residual,
+                dtype=dtype,
+            )(hidden)
+        hidden = keras.layers.Dropout(self.dropout, dtype=dtype)(hidden)
+        scores = ops.squeeze(self._head(hidden, inputs), -1)
+        if self.deaths_only:
+            longevity = ops.tanh(scores)
+            outputs |= {"y_pred": longevity, "risk": -longevity}
+        else:
+            outputs |= {"y_pred": scores, "risk": scores}
+        return keras.Model(inputs, outputs, name="gaenet")
+
+    def loss(self) -> keras.losses.Loss:
+        return RelativeSurvivalLoss() if self.deaths_only else super().loss()
+
+
+RECIPES = {
+    "default": GAENETRecipe(),
+    "paper": GAENETRecipe(
+        epochs=100,
+        batches=5,
+        max_batch_size=None,
+        learning_rate=1e-4,
+        inner_folds=0,
+        deaths_only=True,
+        max_zero_share=0.5,
+        max_genes=None,
+        linear_path=False,
+        input_step=None,
+    ),
+}

@@ -1,0 +1,117 @@
+"""What the fit loop needs to know about a model."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Self
+
+import keras
+import numpy as np
+from numpy.typing import NDArray
+
+from gsmodels.layers import EnsembleDense
+from gsmodels.layers.base import Tensor
+from gsmodels.losses import CoxPartialLikelihood, survival_targets
+
+# A few weights with large, well-measured effects must settle before the many small ones overfit, so their
+# inputs are amplified until one optimiser step moves a log hazard ratio by this much.
+_FAST_STEP = 0.03
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe(ABC):
+    """An architecture and the way to train it.
+
+    `build` gives a functional model of `genes` `[batch, genes]`, and of `covariates` `[batch, covariates]`
+    and one-hot `strata` `[batch, strata]` where there are any. Its outputs are `y_pred`, for the loss, and
+    `risk`, `[batch, members]`. It may add `hazard`, its own cumulative hazard at `bin_edges`, and a
+    per-patient gate, `[batch, genes]`, called `attention` or `importance`.
+
+    Attributes:
+        epochs: the most that are run.
+        batches: batches an epoch, or more where that keeps them within `max_batch_size`.
+        weight_decay: decoupled, as in AdamW, on kernels only.
+        inner_folds: folds that choose the epoch and give out-of-fold scores. With 0, all `epochs` are run.
+        patience: epochs without a better out-of-fold likelihood before stopping.
+        deaths_only: leave censored patients out of the network's training.
+        standardize: give every gene the same variance.
+        max_zero_share: drop genes that are 0 in more than this share of the patients.
+        max_genes: the network sees this many genes, screened by variance and association with survival.
+        linear_path: blend the network with ridge Cox on all genes.
+        input_step: if set, the first layer starts at zero and its input is scaled so that one optimiser step
+            moves it by about this much, however many genes there are.
+    """
+
+    epochs: int = 60
+    batches: int = 4
+    max_batch_size: int | None = 256
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.0
+    inner_folds: int = 5
+    patience: int = 4
+    deaths_only: bool = False
+    standardize: bool = False
+    max_zero_share: float = 1.0
+    max_genes: int | None = 2000
+    linear_path: bool = True
+    input_step: float | None = 0.1
+    members: int = 10
+    dropout: float = 0.2
+
+    @abstractmethod
+    def build(self, genes: int, covariates: int = 0, strata: int = 1, dtype: str = "float32") -> keras.Model:
+        """A new, untrained network under the precision policy `dtype`."""
+
+    def loss(self) -> keras.losses.Loss:
+        return CoxPartialLikelihood()
+
+    def targets(self, time: NDArray[Any], event: NDArray[Any], strata: NDArray[Any] | None) -> NDArray[Any]:
+        """`y_true` for `loss`, from one network's training patients."""
+        return survival_targets(time, event, strata=strata)
+
+    def bin_edges(self, time: NDArray[Any], event: NDArray[Any]) -> NDArray[Any] | None:
+        """The times of the `hazard` output, where there is one."""
+        return None
+
+    @property
+    def selects_genes(self) -> bool:
+        """Whether the network has a `SparseGate`, and so picks a panel without being asked."""
+        return False
+
+    def on_panel(self) -> Self:
+        """The recipe for the second stage, on the selected genes alone."""
+        return self
+
+    def _inputs(self, genes: int, covariates: int, strata: int) -> dict[str, Tensor]:
+        widths = {"genes": genes, "covariates": covariates, "strata": strata if strata > 1 else 0}
+        return {name: keras.Input((width,), name=name) for name, width in widths.items() if width}
+
+    def _scaled(self, genes: Tensor, dtype: str) -> Tensor:
+        if self.input_step is None:
+            return genes
+        gain = self.input_step / self.learning_rate / genes.shape[-1] ** 0.75
+        return keras.layers.Rescaling(gain, dtype=dtype)(genes)
+
+    def _first_layer(self, units: int, dtype: str, **options: Any) -> EnsembleDense:
+        if self.input_step is not None:
+            # From zero, a gene's weights hold only what the data put there. Biases tell the units apart.
+            options |= {
+                "kernel_initializer": "zeros",
+                "bias_initializer": keras.initializers.RandomUniform(-1, 1),
+            }
+        return EnsembleDense(units, self.members, dtype=dtype, name="first", **options)
+
+    def _direct_effect(self, features: Tensor, units: int = 1) -> Tensor:
+        """A linear term, `[batch, 1, units]`, that passes by every gate, dropout and penalty."""
+        gain = _FAST_STEP / self.learning_rate / np.sqrt(units)
+        amplified = keras.layers.Rescaling(float(gain), dtype="float32")(features)
+        name = f"direct_{features.name}"
+        return EnsembleDense(
+            units, 1, use_bias=False, kernel_initializer="zeros", dtype="float32", name=name
+        )(amplified)
+
+    def _head(self, hidden: Tensor, inputs: dict[str, Tensor], units: int = 1) -> Tensor:
+        """Each member's float32 outputs, `[batch, members, units]`, with the covariates' effect."""
+        outputs = EnsembleDense(units, self.members, dtype="float32", name="head")(hidden)
+        return (
+            outputs + self._direct_effect(inputs["covariates"], units) if "covariates" in inputs else outputs
+        )

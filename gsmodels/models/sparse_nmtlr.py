@@ -1,0 +1,85 @@
+"""Multi-task logistic regression: linear, neural, and neural behind an L1 gate that selects genes."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import keras
+import numpy as np
+from keras import ops
+from numpy.typing import NDArray
+
+from gsmodels.layers import MTLRCurve, SparseGate
+from gsmodels.losses import MTLRLikelihood, survival_targets
+from gsmodels.models.recipe import Recipe
+
+
+@dataclass(frozen=True, kw_only=True)
+class NMTLRRecipe(Recipe):
+    """With `units` 0 there is no hidden layer. With `l1` None there is no gate.
+
+    `l1` weighs against the mean loss of a patient.
+    """
+
+    units: int = 16
+    bins: int = 8
+    l1: float | None = None
+
+    def build(self, genes: int, covariates: int = 0, strata: int = 1, dtype: str = "float32") -> keras.Model:
+        inputs = self._inputs(genes, covariates, strata=1)
+        inputs["strata"] = keras.Input((strata,), name="strata")
+        hidden, bound = self._scaled(inputs["genes"], dtype), None
+        if self.l1 is not None:
+            start = keras.initializers.Constant(0.1)
+            hidden = SparseGate(self.l1, self.learning_rate, gate_initializer=start, dtype=dtype)(hidden)
+            bound = keras.constraints.MaxNorm(1, axis=1)
+        if self.units:
+            hidden = self._first_layer(self.units, dtype, activation="relu", kernel_constraint=bound)(hidden)
+            logits = self._head(keras.layers.Dropout(self.dropout, dtype=dtype)(hidden), inputs, self.bins)
+        else:
+            linear = self._first_layer(self.bins, dtype, use_bias=False, kernel_constraint=bound)(hidden)
+            logits = ops.cast(linear, "float32") / self.bins
+            if covariates:
+                logits += self._direct_effect(inputs["covariates"], self.bins)
+        logits += self._direct_effect(inputs["strata"], self.bins) * self.bins
+        hazard = MTLRCurve()(logits)
+        outputs = {"y_pred": logits, "risk": ops.mean(ops.log(hazard), -1), "hazard": ops.mean(hazard, 1)}
+        return keras.Model(inputs, outputs, name="nmtlr")
+
+    def loss(self) -> keras.losses.Loss:
+        return MTLRLikelihood(range(self.bins))
+
+    def bin_edges(self, time: NDArray[Any], event: NDArray[Any]) -> NDArray[Any]:
+        """Quantiles of the event times. Ties may repeat an edge, which leaves an empty bin."""
+        return np.asarray(np.quantile(time[event], np.arange(1, self.bins + 1) / self.bins))
+
+    def targets(self, time: NDArray[Any], event: NDArray[Any], strata: NDArray[Any] | None) -> NDArray[Any]:
+        # Times become bin numbers, so that one compiled loss serves every fold's own edges.
+        edges = self.bin_edges(time, event)
+        bins = np.where(event, np.searchsorted(edges, time), np.searchsorted(edges, time, "right") - 0.5)
+        return np.column_stack([bins, survival_targets(time, event)[:, 1]]).astype(np.float32)
+
+    @property
+    def selects_genes(self) -> bool:
+        return self.l1 is not None
+
+    def on_panel(self) -> Self:
+        return replace(self, l1=None)
+
+
+_DEFAULT = NMTLRRecipe(members=5)
+_PAPER = NMTLRRecipe(
+    epochs=500,
+    max_batch_size=512,
+    learning_rate=5e-4,
+    weight_decay=0.01,
+    inner_folds=0,
+    standardize=True,
+    max_genes=None,
+    linear_path=False,
+    input_step=None,
+    members=1,
+    units=32,
+)
+RECIPES = {"default": replace(_DEFAULT, l1=0.01), "paper": replace(_PAPER, l1=0.01)}
+NMTLR_RECIPES = {"default": replace(_DEFAULT, linear_path=False), "paper": _PAPER}
+MTLR_RECIPES = {name: replace(recipe, units=0, members=1) for name, recipe in NMTLR_RECIPES.items()}

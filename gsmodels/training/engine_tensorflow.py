@@ -1,0 +1,142 @@
+"""The fit loop's TensorFlow engine: an epoch is one graph call, and replicas share it from threads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import joblib
+import numpy as np
+import tensorflow as tf
+
+from gsmodels.arrays import Floats, Ints
+from gsmodels.layers.base import Tensor
+from gsmodels.training.step import BETA_1, BETA_2, EPSILON, Inputs, Replica, Step, Weights
+
+
+def has_gpu() -> bool:
+    return bool(tf.config.list_logical_devices("GPU"))
+
+
+def _any_rows(tensor: Tensor) -> tf.TensorSpec:
+    return tf.TensorSpec([None, *tensor.shape[1:]], tensor.dtype)
+
+
+class Engine:
+    """Graphs that take their variables and data as arguments, so that no fold or replica retraces them."""
+
+    def __init__(self, step: Step) -> None:
+        self.step = step
+        self._graphs: dict[str, Any] = {}
+
+    def graph(self, function: Callable[..., Any], fixed: Any, *by_row: Any) -> Any:
+        """`function` traced for arguments like `fixed`, then like `by_row` with any number of rows."""
+        if function.__name__ not in self._graphs:
+            specs = tf.nest.map_structure(_any_rows, by_row)
+            traced = tf.function(function, autograph=False).get_concrete_function(fixed, *specs)
+            self._graphs[function.__name__] = traced
+        return self._graphs[function.__name__]
+
+    def start(self, replicas: Sequence[Replica]) -> TensorFlowRun:
+        return TensorFlowRun(self, replicas)
+
+    def epoch(
+        self, state: Any, inputs: Inputs, rows: Tensor, targets: Tensor, order: Tensor, ends: Tensor
+    ) -> Any:
+        (weights, first_moments, second_moments), carried = state
+
+        def one_step(index: Tensor, total: Tensor, carried: Any) -> Any:
+            states, count, scale = carried
+            batch = order[ends[index] : ends[index + 1]]
+            patients = tf.gather(rows, batch)
+            batch_inputs = {name: tf.gather(values, patients) for name, values in inputs.items()}
+            values = [weight.read_value() for weight in weights]
+            with tf.GradientTape() as tape:
+                tape.watch(values)
+                scaled, (loss, states) = self.step.scaled_loss(
+                    values, states, batch_inputs, tf.gather(targets, batch), scale
+                )
+            gradients, rate, scale = self.step.unscale(tape.gradient(scaled, values), scale)
+            count += 1
+            settings = {"beta1_power": BETA_1**count, "beta2_power": BETA_2**count, "lr": rate}
+            settings |= {"beta1": BETA_1, "beta2": BETA_2, "epsilon": EPSILON}
+            # A weight that another gradient still reads would be copied before its update.
+            with tf.control_dependencies(gradients):
+                for place, (weight, m, v) in enumerate(
+                    zip(weights, first_moments, second_moments, strict=True)
+                ):
+                    handles = {"var": weight.handle, "m": m.handle, "v": v.handle}
+                    tf.raw_ops.ResourceApplyAdam(grad=gradients[place], **handles, **settings)
+                    if self.step.is_constrained(place):
+                        weight.assign(self.step.constrain(place, weight.value(), v.value(), rate, count))
+            return index + 1, total + loss, (states, count, scale)
+
+        steps = tf.size(ends) - 1
+        _, total, carried = tf.while_loop(
+            lambda index, *_: index < steps, one_step, (0, 0.0, carried), parallel_iterations=1
+        )
+        return total / tf.cast(steps, "float32"), carried
+
+    def risk(self, weights: Weights, inputs: Inputs, rows: Tensor) -> Tensor:
+        batch = {name: tf.gather(values, rows) for name, values in inputs.items()}
+        return self.step.risk([weight.value() for weight in weights], batch)
+
+    def explain(self, weights: Weights, inputs: Inputs) -> dict[str, Floats]:
+        """The network's outputs, and as `gradient` that of its ensemble risk with respect to the genes."""
+        inputs = tf.nest.map_structure(tf.convert_to_tensor, inputs)
+        with tf.GradientTape() as tape:
+            tape.watch(inputs["genes"])
+            outputs = self.step.outputs(weights, inputs)
+            risk = tf.reduce_mean(outputs["risk"], axis=1)
+        outputs["gradient"] = tape.gradient(risk, inputs["genes"])
+        return {name: np.asarray(values, dtype=np.float32) for name, values in outputs.items()}
+
+
+class TensorFlowRun:
+    def __init__(self, engine: Engine, replicas: Sequence[Replica]) -> None:
+        self._engine = engine
+        self._variables, self._carried, self._data = [], [], []
+        for replica in replicas:
+            weights, states = engine.step.start(replica.seed)
+            moments = [[tf.Variable(tf.zeros_like(weight)) for weight in weights] for _ in range(2)]
+            self._variables.append(([tf.Variable(weight) for weight in weights], *moments))
+            self._carried.append((states, tf.constant(0.0), tf.constant(engine.step.first_loss_scale)))
+            data = replica.inputs, replica.rows.astype(np.int32), replica.targets
+            self._data.append(tf.nest.map_structure(tf.identity, data))
+
+    def _each(self, function: Callable[..., Any], arguments: list[Any]) -> list[Any]:
+        graph = self._engine.graph(function, *arguments[0])
+        threads = tf.config.threading.get_intra_op_parallelism_threads() or joblib.cpu_count()
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(lambda each: graph(*each), arguments))
+
+    def train(self, batches: Sequence[Ints]) -> Floats:
+        arguments = [
+            (
+                (variables, carried),
+                *data,
+                _indices(own.ravel()),
+                _indices(np.arange(len(own) + 1) * own.shape[1]),
+            )
+            for variables, carried, data, own in zip(
+                self._variables, self._carried, self._data, batches, strict=True
+            )
+        ]
+        losses, carried = zip(*self._each(self._engine.epoch, arguments), strict=True)
+        self._carried = list(carried)
+        return np.array(losses)
+
+    def risks(self, rows: Sequence[Ints]) -> list[Floats]:
+        arguments = [
+            (variables[0], data[0], _indices(own))
+            for variables, data, own in zip(self._variables, self._data, rows, strict=False)
+        ]
+        return [np.asarray(risk) for risk in self._each(self._engine.risk, arguments)]
+
+    def weights(self) -> list[Weights]:
+        return [[weight.value() for weight in variables[0]] for variables in self._variables]
+
+
+def _indices(values: Ints) -> Tensor:
+    return tf.constant(values.astype(np.int32))

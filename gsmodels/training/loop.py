@@ -1,0 +1,109 @@
+"""The one fit loop."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib import import_module
+from typing import Any
+
+import keras
+import numpy as np
+
+from gsmodels.arrays import Floats, Ints
+from gsmodels.errors import InputError, TrainingError
+from gsmodels.models import Recipe
+from gsmodels.training.step import Replica, Run, Step, Weights
+
+_building = threading.Lock()
+
+
+def _backend() -> Any:
+    name = keras.backend.backend()
+    if name not in ("tensorflow", "jax"):
+        raise InputError(f"Training runs on TensorFlow or JAX, not {name}. Set KERAS_BACKEND=tensorflow.")
+    return import_module(f"gsmodels.training.engine_{name}")
+
+
+def device_name() -> str:
+    return "GPU" if _backend().has_gpu() else "CPU"
+
+
+def resolve_precision(precision: str) -> str:
+    """`auto` is float16 with loss scaling on a GPU, as every card has it, and float32 on a CPU."""
+    if precision != "auto":
+        return precision
+    return "mixed_float16" if _backend().has_gpu() else "float32"
+
+
+@lru_cache(maxsize=16)
+def _cached_engine(recipe: Recipe, genes: int, covariates: int, strata: int, precision: str) -> Any:
+    return _backend().Engine(Step(recipe, recipe.build(genes, covariates, strata, precision), precision))
+
+
+def engine_for(recipe: Recipe, genes: int, covariates: int, strata: int, precision: str) -> Any:
+    """The compiled engine of a network of this shape, shared by every fold and seed in the process."""
+    with _building:
+        return _cached_engine(recipe, genes, covariates, strata, resolve_precision(precision))
+
+
+@dataclass(frozen=True, eq=False)
+class Monitor:
+    """Held-out rows for each of the first replicas, and a score of their risks to maximise."""
+
+    rows: Sequence[Ints]
+    score: Callable[[list[Floats]], float]
+
+
+def _batch_shape(recipe: Recipe, sizes: list[int]) -> tuple[int, int]:
+    """Steps an epoch, and patients a step. All replicas share it, so an epoch means the same to each."""
+    patients = min(sizes)
+    steps = max(recipe.batches, -(-patients // (recipe.max_batch_size or patients)))
+    steps = max(min(steps, patients // 4), 1)
+    batch = patients // steps
+    # Coarse sizes let folds a few patients apart share compiled code on JAX.
+    return steps, batch - batch % 8 if batch > 32 else batch
+
+
+def train(
+    engine: Any,
+    replicas: Sequence[Replica],
+    monitor: Monitor | None = None,
+    advance: Callable[[float], None] = lambda _: None,
+) -> tuple[list[Weights], int]:
+    """Train the replicas in step. Returns their weights at the monitor's best epoch (or the last), and it.
+
+    `advance` is told of progress in shares that add up to 1.
+    """
+    recipe = engine.step.recipe
+    run: Run = engine.start(replicas)
+    shufflers = [np.random.default_rng([replica.seed, 1]) for replica in replicas]
+    sizes = [len(replica.rows) for replica in replicas]
+    shape = _batch_shape(recipe, sizes)
+    best_score, best_epoch, best_weights = -np.inf, 0, None
+    for epoch in range(1, recipe.epochs + 1):
+        orders = (rng.permutation(size) for rng, size in zip(shufflers, sizes, strict=True))
+        losses = run.train([order[: shape[0] * shape[1]].reshape(shape) for order in orders])
+        if not np.isfinite(losses).all():
+            raise TrainingError(_diverged(epoch))
+        advance(1 / recipe.epochs)
+        if monitor is None:
+            continue
+        if (score := monitor.score(run.risks(monitor.rows))) > best_score:
+            best_score, best_epoch, best_weights = score, epoch, run.weights()
+        elif epoch - best_epoch >= recipe.patience:
+            break
+    advance(1 - epoch / recipe.epochs)
+    weights = best_weights or run.weights()
+    if not all(np.isfinite(weight).all() for own in weights for weight in own):
+        raise TrainingError(_diverged(epoch))
+    return weights, best_epoch or epoch
+
+
+def _diverged(epoch: int) -> str:
+    return (
+        f"The loss stopped being finite in epoch {epoch}. Check that --scale matches the expression values, "
+        "try --precision float32, or lower the recipe's learning_rate."
+    )

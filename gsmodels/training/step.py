@@ -1,0 +1,123 @@
+"""The parts of a training step that are the same on every back end."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import keras
+import numpy as np
+from keras import ops
+
+from gsmodels.arrays import Floats, Ints
+from gsmodels.layers.base import Tensor
+from gsmodels.layers.sparse_gate import ProximalL1
+from gsmodels.models import Recipe
+
+BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
+_FIRST_LOSS_SCALE = 2.0**12
+_LOSS_SCALE_GROWTH = 2 ** (1 / 200)
+
+Weights = list[Tensor]
+Inputs = dict[str, Tensor]
+
+
+@dataclass(frozen=True, eq=False)
+class Replica:
+    """One network to train, independent of the others that are trained beside it.
+
+    Attributes:
+        inputs: the network's inputs for every patient, trained on or not.
+        rows: the patients that it trains on.
+        targets: `y_true` for `rows`.
+    """
+
+    inputs: dict[str, Floats]
+    rows: Ints
+    targets: Floats
+    seed: int
+
+
+class Run(Protocol):
+    """Replicas with their data, weights and optimiser state on the device."""
+
+    def train(self, batches: Sequence[Ints]) -> Floats:
+        """One step for each row of each replica's `[steps, batch]` places in its `rows`. Returns losses."""
+
+    def risks(self, rows: Sequence[Ints]) -> list[Floats]:
+        """Each replica's ensemble risk for its patients in `rows`."""
+
+    def weights(self) -> list[Weights]:
+        """A copy of each replica's weights."""
+
+
+class Step:
+    """A network's loss and update as pure functions of its weights, so that replicas share one graph."""
+
+    def __init__(self, recipe: Recipe, network: keras.Model, precision: str) -> None:
+        self.recipe, self.network, self.loss = recipe, network, recipe.loss()
+        self.scales_loss = precision == "mixed_float16"
+        self.first_loss_scale = _FIRST_LOSS_SCALE if self.scales_loss else 1.0
+        self._initializers = {
+            id(variable): getattr(layer, f"{variable.name}_initializer")
+            for layer in network._flatten_layers()
+            for variable in layer._trainable_variables
+        }
+
+    def start(self, seed: int) -> tuple[Weights, Weights]:
+        """Initial weights and dropout states, drawn from `seed` without touching any global generator."""
+        rng = np.random.default_rng(seed)
+        weights = []
+        for variable in self.network.trainable_variables:
+            initializer = self._initializers[id(variable)]
+            config = initializer.get_config()
+            if "seed" in config:
+                initializer = type(initializer).from_config(config | {"seed": int(rng.integers(2**31 - 2))})
+            weights.append(initializer(tuple(variable.shape), "float32"))
+        states = self.network.non_trainable_variables
+        return weights, [ops.convert_to_tensor([rng.integers(2**31 - 2), 0], state.dtype) for state in states]
+
+    def outputs(self, weights: Weights, inputs: Inputs) -> dict[str, Tensor]:
+        states = [ops.zeros(state.shape, state.dtype) for state in self.network.non_trainable_variables]
+        return dict(self.network.stateless_call(weights, states, inputs, training=False)[0])
+
+    def risk(self, weights: Weights, inputs: Inputs) -> Tensor:
+        return ops.mean(self.outputs(weights, inputs)["risk"], axis=1)
+
+    def scaled_loss(
+        self, weights: Weights, states: Weights, inputs: Inputs, targets: Tensor, scale: Tensor
+    ) -> tuple[Tensor, Any]:
+        """What to differentiate, and beside it the plain loss and the next dropout states."""
+        outputs, states = self.network.stateless_call(weights, states, inputs, training=True)
+        loss = self.loss(targets, outputs["y_pred"])
+        return loss * scale, (loss, states)
+
+    def unscale(self, gradients: Weights, scale: Tensor) -> tuple[Weights, Tensor, Tensor]:
+        """True gradients, the learning rate and the next loss scale. A step that overflowed moves nothing."""
+        rate = self.recipe.learning_rate
+        if not self.scales_loss:
+            return gradients, ops.convert_to_tensor(rate, "float32"), scale
+        finite = ops.all(ops.stack([ops.all(ops.isfinite(gradient)) for gradient in gradients]))
+        gradients = [ops.where(finite, gradient / scale, 0.0) for gradient in gradients]
+        return gradients, ops.where(finite, rate, 0.0), scale * ops.where(finite, _LOSS_SCALE_GROWTH, 0.5)
+
+    def is_constrained(self, place: int) -> bool:
+        variable = self.network.trainable_variables[place]
+        return variable.constraint is not None or self._decays(variable)
+
+    def _decays(self, variable: keras.Variable) -> bool:
+        return bool(self.recipe.weight_decay) and variable.name == "kernel" and "direct" not in variable.path
+
+    def constrain(
+        self, place: int, weight: Tensor, second_moment: Tensor, rate: Tensor, count: Tensor
+    ) -> Tensor:
+        """What follows Adam's update number `count` of one weight: decay, then its constraint."""
+        variable = self.network.trainable_variables[place]
+        if self._decays(variable):
+            weight = weight * (1 - rate * self.recipe.weight_decay)
+        if isinstance(variable.constraint, ProximalL1):
+            return variable.constraint(
+                weight, rate / (ops.sqrt(second_moment / (1 - BETA_2**count)) + EPSILON)
+            )
+        return weight if variable.constraint is None else variable.constraint(weight)
