@@ -46,12 +46,22 @@ _PATIENT_OPTIONS: dict[str, dict[str, Any]] = {
         "help": "Scale of the expression values.  [default: detected, or a fitted model's]",
     },
     "gene_map": {"type": _FILE, "help": "Table that translates gene ids or probes: id, then gene."},
+    "genes_in": {
+        "type": click.Choice(["rows", "columns"], case_sensitive=False),
+        "help": "Where the expression table has its genes.  [default: found from the ids]",
+    },
 }
 
 _COHORT_OPTIONS: dict[str, dict[str, Any]] = {
     "dataset": {"metavar": "NAME", "help": "A named data set in place of files; see `gsmodels list`."},
     "time": {"metavar": "COL", "help": "Column of follow-up times.  [default: found by name]"},
     "event": {"metavar": "COL", "help": "Column of events.  [default: found by name]"},
+    "event_value": {
+        "metavar": "VALUE",
+        "multiple": True,
+        "callback": _names,
+        "help": "What marks an event in that column, such as 2; any other value is censored.",
+    },
     "time_unit": {
         "type": click.Choice(["days", "weeks", "months", "years"], case_sensitive=False),
         "help": "Unit of the time column, where its name doesn't say.",

@@ -9,47 +9,160 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Names
+from gsmodels.data.cells import Numbers, as_text
 from gsmodels.data.cohort import Cohort, Patients, Scale
+from gsmodels.data.covariates import Levels, as_levels
+from gsmodels.data.gene_ids import locate
+from gsmodels.data.ledger import quoted, some
+from gsmodels.data.profile import Profile
+from gsmodels.data.time_units import DAYS_IN, follow_up
+from gsmodels.errors import InputError
 
 P = TypeVar("P", bound=Patients)
+
+MIN_SHARED_GENES = 0.25
+
+
+def _noted(patients: P, note: str, **changes: Any) -> P:
+    return replace(patients, notes=(*patients.notes, note), **changes)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class InputSchema:
+    """The genes, scale, covariates, strata and time unit of a training cohort.
+
+    Attributes:
+        covariates: a categorical covariate's levels, or None for a numeric one.
+        strata: the sorted strata; empty without any.
+        follow_up: the time below which nine in ten training times lie.
+    """
+
     genes: Names
-    scale: Scale
+    profile: Profile
+    follow_up: float
     time_unit: str | None = None
-    covariates: dict[str, tuple[str, ...] | None] = field(default_factory=dict)
+    covariates: dict[str, Levels | None] = field(default_factory=dict)
     strata_column: str | None = None
-    strata: tuple[str, ...] = ()
+    strata: Levels = ()
+
+    @property
+    def scale(self) -> Scale:
+        return self.profile.scale
 
     @classmethod
     def learn(cls, cohort: Cohort) -> InputSchema:
         return cls(
             genes=cohort.genes,
-            scale=cohort.scale,
+            profile=Profile.learn(cohort.expression, cohort.scale),
+            follow_up=follow_up(cohort.time),
             time_unit=cohort.time_unit,
             covariates={
-                str(name): tuple(sorted(column.dropna().unique())) if column.dtype == object else None
+                str(name): None
+                if pd.api.types.is_numeric_dtype(column)
+                else tuple(sorted(map(str, column.dropna().unique()), key=lambda x: (x.casefold(), x)))
                 for name, column in cohort.covariates.items()
             },
             strata_column=None if cohort.strata is None else str(cohort.strata.name),
-            strata=() if cohort.strata is None else tuple(sorted(cohort.strata.unique())),
+            strata=() if cohort.strata is None else tuple(sorted(map(str, cohort.strata.unique()))),
         )
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"genes": list(self.genes)}
+        covariates = self.covariates.items()
+        return vars(self) | {
+            "genes": self.genes.tolist(),
+            "profile": self.profile.to_json(),
+            "covariates": {name: None if levels is None else list(levels) for name, levels in covariates},
+            "strata": list(self.strata),
+        }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> InputSchema:
-        covariates = {name: levels and tuple(levels) for name, levels in stored["covariates"].items()}
-        genes = np.array(stored["genes"], dtype=object)
-        return cls(**stored | {"genes": genes, "covariates": covariates, "strata": tuple(stored["strata"])})
+        covariates = stored["covariates"].items()
+        parsed: dict[str, Any] = {
+            "genes": np.array(stored["genes"], dtype=object),
+            "profile": Profile.from_json(stored["profile"]),
+            "covariates": {name: None if levels is None else tuple(levels) for name, levels in covariates},
+            "strata": tuple(stored["strata"]),
+        }
+        return cls(**stored | parsed)
+
+    def match_genes(self, patients: P, source: str = "The input") -> P:
+        """The patients with the model's genes in its order, NaN for those they lack."""
+        if patients.genes is self.genes or np.array_equal(patients.genes, self.genes):
+            return patients
+        given = pd.Index(patients.genes)
+        if not given.is_unique:
+            raise InputError(
+                f"{source} has the genes {some(given[given.duplicated()])} twice. Keep one each."
+            )
+        places = locate(self.genes.tolist(), patients.genes.tolist())
+        absent = self.genes[places < 0]
+        if len(absent) > (1 - MIN_SHARED_GENES) * len(self.genes):
+            raise InputError(
+                f"{source} has only {len(self.genes) - len(absent):,} of the model's {len(self.genes):,} "
+                f"genes, under {MIN_SHARED_GENES:.0%}. The model needs {some(absent)}; given are "
+                f"{some(given)}. If these are ids of another kind, translate them with --gene-map."
+            )
+        expression = patients.expression.take(places, axis=1)
+        expression[:, places < 0] = np.nan
+        matched = replace(patients, genes=self.genes, expression=expression)
+        if not len(absent):
+            return matched
+        return _noted(
+            matched,
+            f"{len(absent):,} of the model's {len(self.genes):,} genes are absent, and count as at their "
+            f"training mean ({some(absent)}).",
+        )
+
+    def _covariates(self, patients: Patients) -> pd.DataFrame:
+        columns = {}
+        for name, levels in self.covariates.items():
+            if name not in patients.covariates:
+                raise InputError(f"The model needs the covariate {quoted(name)}. Give it with --clinical.")
+            columns[name] = _typed(patients.covariates[name], levels, "category", patients.samples)
+        return pd.DataFrame(columns)
+
+    def _strata(self, patients: Patients) -> pd.Series | None:
+        if self.strata_column is None:
+            return None
+        if patients.strata is None:
+            raise InputError(
+                f"The model needs each sample's {quoted(self.strata_column)}. Give it with --clinical."
+            )
+        strata = _typed(patients.strata.rename(self.strata_column), self.strata, "stratum", patients.samples)
+        if (missing := pd.isna(strata)).any():
+            raise InputError(
+                f"{quoted(self.strata_column)} is missing for {some(patients.samples[missing])}, and the "
+                "model needs each sample's stratum. Fill it in, or leave those samples out."
+            )
+        return pd.Series(strata, name=self.strata_column)
 
     def conform(self, patients: P) -> P:
-        if not np.array_equal(patients.genes, self.genes):
-            places = pd.Index(patients.genes).get_indexer(self.genes)
-            expression = patients.expression.take(places, axis=1)
-            expression[:, places < 0] = np.nan
-            patients = replace(patients, genes=self.genes, expression=expression)
-        return replace(patients, covariates=patients.covariates[list(self.covariates)])
+        """The same patients as the model expects them: its genes, scale, covariates, strata and time unit."""
+        patients = self.match_genes(patients)
+        if patients.scale != self.scale:
+            expression = self.profile.convert(patients.expression, patients.scale)
+            note = f"Converted the values from {patients.scale} to the model's scale, {self.scale}."
+            if {patients.scale, self.scale} == {"counts", "tpm"}:
+                note += " Gene lengths are not corrected for."
+            patients = _noted(patients, note, expression=expression, scale=self.scale)
+        if (
+            isinstance(patients, Cohort)
+            and self.time_unit
+            and patients.time_unit not in (None, self.time_unit)
+        ):
+            time = patients.time * DAYS_IN[str(patients.time_unit)] / DAYS_IN[self.time_unit]
+            note = f"Converted the times from {patients.time_unit} to the model's unit, {self.time_unit}."
+            patients = _noted(patients, note, time=time, time_unit=self.time_unit)
+        return replace(patients, covariates=self._covariates(patients), strata=self._strata(patients))
+
+
+def _typed(column: pd.Series, levels: Levels | None, what: str, samples: Names) -> Names:
+    def place(at: int) -> str:
+        return f"Sample {quoted(samples[at])}, column {quoted(column.name)}"
+
+    if levels is not None:
+        return as_levels(column.tolist(), levels, what, place)
+    if pd.api.types.is_numeric_dtype(column):
+        return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
+    return Numbers().parse([as_text(value) for value in column.where(column.notna(), None)], place)

@@ -1,0 +1,70 @@
+"""Copying the chosen samples into one tidy matrix, with one column a gene."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gsmodels.arrays import Floats, Ints, Names
+from gsmodels.data.cells import id_keys
+from gsmodels.data.cohort import Scale
+from gsmodels.data.ledger import Ledger, counted
+from gsmodels.data.scales import LINEAR, batches
+from gsmodels.errors import InputError
+
+
+def canonical_order(names: Sequence[str], places: Sequence[int]) -> list[int]:
+    """The places sorted by name, in an order that letter case and punctuation don't change."""
+    by_spelling = sorted(places, key=names.__getitem__)
+    return sorted(by_spelling, key=id_keys(names).__getitem__)
+
+
+def gather(values: Floats, rows: Ints, columns: Ints) -> Floats:
+    """`values[rows][:, columns]` in C order, with no copy between."""
+    gathered = np.empty((len(rows), len(columns)), np.float32)
+    target = gathered
+    if values.strides[0] < values.strides[1]:
+        values, target, rows, columns = values.T, gathered.T, columns, rows
+    for start in range(0, len(rows), 64):
+        target[start : start + 64] = values[rows[start : start + 64]].take(columns, axis=1)
+    return gathered
+
+
+def merge_duplicates(genes: Names, values: Floats, scale: Scale, ledger: Ledger) -> tuple[Names, Floats]:
+    """Add up a gene's neighbouring columns on a linear scale, and average them on any other.
+
+    Keeping the highest row instead would make a patient's values depend on the others in the file.
+    """
+    starts = np.flatnonzero(np.r_[True, genes[1:] != genes[:-1]])
+    if len(starts) == len(genes):
+        return genes, values
+    sizes = np.diff(starts, append=len(genes))
+    repeated, columns = sizes > 1, np.flatnonzero(np.repeat(sizes > 1, sizes))
+    groups = np.cumsum(sizes[repeated]) - sizes[repeated]
+    merged = values.take(starts, axis=1)
+    for rows in batches(values):
+        part = values[rows].take(columns, axis=1).astype(np.float64)
+        total = np.add.reduceat(np.nan_to_num(part), groups, axis=1)
+        present = np.add.reduceat(~np.isnan(part), groups, axis=1, dtype=np.int64)
+        combined = total if scale in LINEAR else total / np.maximum(present, 1)
+        merged[rows, repeated] = np.where(present > 0, combined, np.nan)
+    rule = "Added up" if scale in LINEAR else "Averaged"
+    ledger.note_each(rule + " the duplicate entries of {}", "gene", genes[starts[repeated]])
+    return genes[starts], merged
+
+
+def drop_empty_genes(source: str, genes: Names, values: Floats, ledger: Ledger) -> tuple[Names, Floats]:
+    empty = np.isnan(np.fmax.reduce(values, axis=0))
+    if empty.all():
+        raise InputError(f"{source} has no gene with a value for these samples. Check the file.")
+    ledger.note_each("Left out {} without any value", "gene", genes[empty])
+    return (genes[~empty], values.compress(~empty, axis=1)) if empty.any() else (genes, values)
+
+
+def note_missing(values: Floats, ledger: Ledger) -> None:
+    """Count the gaps. A gene that is absent altogether has a note of its own."""
+    missing = sum(np.count_nonzero(np.isnan(values[rows])) for rows in batches(values))
+    if missing := missing and missing - len(values) * np.isnan(np.fmax.reduce(values, axis=0)).sum():
+        ledger.note(
+            f"{counted(int(missing), 'missing expression value')} ({missing / values.size:.2%}): "
+            "the model puts the gene's training mean in their place."
+        )

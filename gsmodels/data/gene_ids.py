@@ -1,0 +1,84 @@
+"""One spelling for each gene, and matching genes by name."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from gsmodels.arrays import Ints
+from gsmodels.data.cells import id_keys, substitute
+
+_ENSEMBL_VERSION = re.compile(r"(\nENS[A-Z]*\d{6,})\.\d+", re.IGNORECASE)
+_WITH_ENTREZ = re.compile(r"(?<=\n)\?\||(?:\|\d+| \(\d+\))(?=\n)")
+
+# Excel shows SEPT2 as 2-Sep or Sep-02, and stores it as the second of September.
+_MONTH = r"(?P<month>mar|sep|dec|oct)"
+_DATES = [
+    re.compile(rf"\n(?P<day>\d\d?)(?:[-/ ]|\. ?){_MONTH}(?:-\d\d|-\d{{4}})?(?=\n)", re.IGNORECASE),
+    re.compile(rf"\n{_MONTH}-(?P<day>\d\d?)(?=\n)", re.IGNORECASE),
+    re.compile(r"\n(?:19|20)\d\d-(?P<month>03|09|10|12)-(?P<day>\d\d)(?: 00:00:00)?(?=\n)"),
+]
+_FAMILIES = {"mar": "MARCH", "03": "MARCH", "sep": "SEPT", "09": "SEPT"}
+_FAMILIES |= {"oct": "OCT", "10": "OCT", "dec": "DEC", "12": "DEC"}
+# The names that these genes were given to end the trouble.
+_RENAMED = {"septin": "sept", "marchf": "march", "mtarc": "marc", "delec": "dec"}
+_NEW_NAME = re.compile(rf"\n({'|'.join(_RENAMED)})(?=\d+\n)")
+
+
+def plain_ids(ids: Sequence[str]) -> list[str]:
+    """Drop Ensembl versions, and the Entrez id of `SYMBOL|entrez`; of `?|entrez`, keep that id."""
+
+    def rewrite(text: str) -> str:
+        text = _ENSEMBL_VERSION.sub(r"\1", f"\n{text}\n")
+        if "|" in text or "(" in text:
+            text = _WITH_ENTREZ.sub("", text)
+        return text[1:-1]
+
+    return substitute(ids, rewrite)
+
+
+def undo_dates(ids: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
+    """Restore symbols that Excel made dates of.
+
+    Returns the ids, the dates restored, and the dates that became "" because they stand for either of two
+    genes: 1-Mar and 2-Mar, for MARC1 or MARCH1 and MARC2 or MARCH2.
+    """
+    restored: list[str] = []
+    ambiguous: list[str] = []
+
+    def symbol(match: re.Match[str]) -> str:
+        name = f"{_FAMILIES[match['month'].lower()]}{int(match['day'])}"
+        if name in ("MARCH1", "MARCH2"):
+            ambiguous.append(match[0][1:])
+            return "\n"
+        restored.append(match[0][1:])
+        return "\nSEP15" if name == "SEPT15" else f"\n{name}"
+
+    def rewrite(text: str) -> str:
+        text = f"\n{text}\n"
+        for date in _DATES:
+            text = date.sub(symbol, text)
+        return text[1:-1]
+
+    return substitute(ids, rewrite), restored, ambiguous
+
+
+def gene_keys(genes: Sequence[str]) -> list[str]:
+    """What the spellings of one gene share."""
+    keys = id_keys(plain_ids(genes))
+    return substitute(keys, lambda text: _NEW_NAME.sub(lambda m: "\n" + _RENAMED[m[1]], f"\n{text}\n")[1:-1])
+
+
+def locate(wanted: Sequence[str], among: Sequence[str]) -> Ints:
+    """Each wanted gene's place among distinct genes, or -1. Another spelling counts if it is the only one."""
+    places = np.asarray(pd.Index(among, dtype=object).get_indexer(pd.Index(wanted, dtype=object)))
+    absent = np.flatnonzero(places < 0)
+    if len(absent):
+        spare = np.setdiff1d(np.arange(len(among)), places)
+        keys = gene_keys([among[at] for at in spare.tolist()])
+        uses = Counter(keys)
+        by_key = {key: at for key, at in zip(keys, spare, strict=True) if uses[key] == 1}
+        places[absent] = [by_key.get(key, -1) for key in gene_keys([wanted[at] for at in absent.tolist()])]
+    return places

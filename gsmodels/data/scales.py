@@ -1,0 +1,118 @@
+"""Telling raw counts, TPM, logs and z-scores apart."""
+
+from collections.abc import Iterator
+from typing import cast, get_args
+
+import numpy as np
+
+from gsmodels.arrays import Floats, Names
+from gsmodels.data.cohort import Scale
+from gsmodels.data.ledger import Ledger, counted, quoted
+from gsmodels.errors import InputError
+
+LINEAR = ("counts", "tpm")
+LARGEST_LOG = 30.0  # a billion reads of one gene
+DESCRIPTIONS = {
+    "counts": "raw counts",
+    "tpm": "TPM, FPKM or other normalised values that are not logged",
+    "log": "logged values",
+    "zscore": "z-scores",
+}
+_TREATMENTS = {"counts": "normalised for library size and logged", "tpm": "logged as log2(1 + x)"}
+_ALIASES = {"fpkm": "tpm", "rpkm": "tpm", "cpm": "tpm", "log2": "log"}
+_SAMPLE_ROWS = 200
+
+
+def parse_scale(name: str | None) -> Scale | None:
+    scale = name and _ALIASES.get(name.lower(), name.lower())
+    if scale is not None and scale not in get_args(Scale):
+        raise InputError(f"--scale must be one of {', '.join(get_args(Scale))}; got {quoted(name)}.")
+    return cast(Scale | None, scale)
+
+
+def batches(values: Floats) -> Iterator[slice]:
+    """Slices of rows whose temporaries stay small."""
+    step = 1 + 250_000 // max(values.shape[1], 1)
+    return (slice(start, start + step) for start in range(0, len(values), step))
+
+
+def spread_rows(values: Floats, most: int = _SAMPLE_ROWS) -> Floats:
+    """Evenly spaced rows: enough for a summary."""
+    return values[:: -(-len(values) // most)]
+
+
+def moments(values: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean and standard deviation over the values present; 0 where there are none."""
+    present = ~np.isnan(values)
+    count = np.maximum(present.sum(axis=0), 1)
+    mean = np.where(present, values, 0).sum(axis=0) / count
+    squares = np.square(np.where(present, values - mean.astype(values.dtype), 0), dtype=np.float64)
+    return mean, np.sqrt(squares.sum(axis=0) / count)
+
+
+def whole_share(values: Floats, axis: int | None = None) -> Floats:
+    """The share of whole numbers among the positive values; NaN where there are none."""
+    positive = values > 0
+    with np.errstate(invalid="ignore"):
+        return np.asarray((positive & (values == np.rint(values))).sum(axis=axis) / positive.sum(axis=axis))
+
+
+def _linear_kind(values: Floats) -> Scale:
+    totals = np.nansum(values, axis=1, dtype=np.float64)
+    low, middle, high = np.quantile(totals, [0.05, 0.5, 0.95])
+    if 0.98e6 < low <= high < 1.02e6:
+        return "tpm"
+    # Salmon's and kallisto's counts are fractions, but have a library's size and vary like one.
+    return "counts" if whole_share(values) > 0.5 or (middle > 5e6 and high > 1.5 * low) else "tpm"
+
+
+def detect_scale(values: Floats) -> Scale | None:
+    """The scale of a cohort's `[samples, genes]` values, or None where they fit none well."""
+    rows = spread_rows(values)
+    present = max(int(np.count_nonzero(rows == rows)), 1)
+    large, negative = (np.count_nonzero(mask) / present for mask in (rows > LARGEST_LOG, rows < 0))
+    if negative > 0.25:
+        mean, deviation = moments(rows[:, :: 1 + rows.shape[1] // 2000])
+        if np.median(np.abs(mean)) <= 0.5 * np.median(deviation):
+            return "zscore"
+    if large > 0.005:
+        return "tpm" if negative else _linear_kind(rows)
+    if not negative and whole_share(rows) == 1:
+        return "counts"
+    if np.fmax.reduce(values, axis=None) > LARGEST_LOG:
+        return "zscore" if negative > 0.25 else None
+    return "log"
+
+
+def choose_scale(
+    source: str, values: Floats, samples: Names, genes: Names, stated: Scale | None, hint: Scale | None
+) -> tuple[Scale, str]:
+    """The scale to train on, and a sentence that says so. `hint` is what the file's format implies."""
+    detected = hint or detect_scale(values)
+    scale = stated or detected
+    if scale is None:
+        row, column = np.unravel_index(np.nanargmax(values), values.shape)
+        raise InputError(
+            f"{source}: most values look logged, but {quoted(genes[column])} of {quoted(samples[row])} is "
+            f"{values[row, column]:g}. Correct it, or name the scale: --scale log or --scale tpm."
+        )
+    if scale in LINEAR and detected not in LINEAR and np.mean(spread_rows(values) < 0) > 0.01:
+        raise InputError(
+            f"{source} has many negative values, so it cannot hold {DESCRIPTIONS[scale]}. "
+            "Use --scale log or --scale zscore."
+        )
+    how = "Set by --scale" if stated else "Detected; --scale overrides"
+    if detected and detected != scale:
+        how += f", though the values look like {DESCRIPTIONS[detected]}"
+    return (
+        scale,
+        f"Scale: {scale} ({DESCRIPTIONS[scale]}), {_TREATMENTS.get(scale, 'used as they are')}. {how}.",
+    )
+
+
+def clip_negatives(values: Floats, scale: Scale, ledger: Ledger) -> None:
+    """Background and batch corrections leave linear values below zero, which have no logarithm."""
+    if scale in LINEAR and np.fmin.reduce(values, axis=None) < 0:
+        count = sum(int(np.count_nonzero(values[rows] < 0)) for rows in batches(values))
+        np.maximum(values, 0, out=values)
+        ledger.note(f"Set {counted(count, 'negative value')} to 0.")
