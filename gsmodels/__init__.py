@@ -1,8 +1,44 @@
-"""Survival prediction and gene selection from gene expression."""
+"""Survival prediction and gene selection from gene expression. Keras loads only when a model needs it."""
+
+from __future__ import annotations
 
 import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gsmodels.data.read import read_cohort as read_cohort
+    from gsmodels.data.read import read_patients as read_patients
+    from gsmodels.training.fit import fit as fit
+    from gsmodels.training.fitted import FittedModel as FittedModel
+    from gsmodels.training.options import FitOptions as FitOptions
 
 __version__ = "0.1.0"
 
-# TensorFlow reads this once, at import, and otherwise fills standard error with start-up notes.
+# TensorFlow reads this once, at import, and otherwise fills standard error with notes.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+_HOMES = {
+    "read_cohort": "data.read",
+    "read_patients": "data.read",
+    "fit": "training.fit",
+    "FitOptions": "training.options",
+    "FittedModel": "training.fitted",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("layers", "losses", "models"):
+        return import_module(f"gsmodels.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"gsmodels.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'gsmodels' has no attribute {name!r}")
+
+
+def load(folder: str | os.PathLike[str]) -> FittedModel:
+    """Open a folder that `gsmodels fit` or `FittedModel.save` wrote."""
+    from pathlib import Path
+
+    from gsmodels.training.folder import read
+
+    return read(Path(folder))

@@ -33,6 +33,13 @@ def check_output_folder(folder: Path, *, overwrite: bool, marker: str) -> None:
         raise InputError(f"{folder} already exists. Choose another --out, or add --overwrite to replace it.")
 
 
+def check_not_an_input(output: Path, *inputs: object) -> None:
+    """Refuse to write over an input file, or over a file inside an input folder."""
+    for source in inputs:
+        if isinstance(source, Path) and output.exists() and output.resolve().is_relative_to(source.resolve()):
+            raise InputError(f"{output} is an input of this command. Choose another --out.")
+
+
 @contextmanager
 def _staging_beside(target: Path) -> Iterator[Path]:
     target.parent.mkdir(parents=True, exist_ok=True)

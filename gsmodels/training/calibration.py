@@ -63,16 +63,24 @@ def survival_at(xp: Any, hazard: Any, follow_up: Any, knots: Floats, times: Floa
 
 
 def prediction_at(
-    samples: Names, outputs: Mapping[str, Any], knots: Floats, times: Sequence[float] | Floats
+    samples: Names,
+    outputs: Mapping[str, Any],
+    knots: Floats,
+    times: Sequence[float] | Floats,
+    *,
+    guard: bool = False,
 ) -> Prediction:
-    """Read the outputs of `calibrated` at the given times."""
+    """Read the outputs of `calibrated` at `times`. `guard` withholds curves and groups from unfamiliar samples."""
+    familiar = outputs.get("in_distribution")
+    shown = outputs["in_distribution"] if guard else True
+    follow_up = np.where(shown, outputs["follow_up"], -1)
     # An interval narrows as events accumulate; its ends must still never rise with time.
     low = np.maximum.accumulate(outputs["hazard_low"], axis=1)
     high = np.minimum.accumulate(outputs["hazard_high"][:, ::-1], axis=1)[:, ::-1]
     times = np.asarray(times, dtype=np.float64)
-    curves = [survival_at(np, h, outputs["follow_up"], knots, times) for h in (outputs["hazard"], high, low)]
-    groups = np.array(RISK_GROUPS, dtype=object)[outputs["risk_group"]]
-    return Prediction(samples, outputs["risk"], groups, times, *curves)
+    curves = [survival_at(np, h, follow_up, knots, times) for h in (outputs["hazard"], high, low)]
+    groups = np.where(shown, np.array(RISK_GROUPS, dtype=object)[outputs["risk_group"]], "")
+    return Prediction(samples, outputs["risk"], groups, times, curves[0], curves[1], curves[2], familiar)
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +152,7 @@ def calibrate(
         # The stratum's own excess of events makes risks comparable between strata.
         "offset": np.log([(event[rows].sum() + 0.5) / (expected[rows].sum() + 0.5) for rows in members]),
         "cuts": np.array([np.quantile(centred[rows], [1 / 3, 2 / 3]) for rows in members]),
-        "follow_up": follow_up,
+        "follow_up": np.minimum(follow_up, knots[-1]),
     }
     if intervals:
         from gsmodels.training.posterior import posterior_moments

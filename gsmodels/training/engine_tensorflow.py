@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -29,13 +30,15 @@ class Engine:
     def __init__(self, step: Step) -> None:
         self.step = step
         self._graphs: dict[str, Any] = {}
+        self._tracing = threading.Lock()
 
     def graph(self, function: Callable[..., Any], fixed: Any, *by_row: Any) -> Any:
         """`function` traced for arguments like `fixed`, then like `by_row` with any number of rows."""
-        if function.__name__ not in self._graphs:
-            specs = tf.nest.map_structure(_any_rows, by_row)
-            traced = tf.function(function, autograph=False).get_concrete_function(fixed, *specs)
-            self._graphs[function.__name__] = traced
+        with self._tracing:
+            if function.__name__ not in self._graphs:
+                specs = tf.nest.map_structure(_any_rows, by_row)
+                traced = tf.function(function, autograph=False).get_concrete_function(fixed, *specs)
+                self._graphs[function.__name__] = traced
         return self._graphs[function.__name__]
 
     def start(self, replicas: Sequence[Replica]) -> TensorFlowRun:

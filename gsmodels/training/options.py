@@ -47,3 +47,9 @@ class FitOptions:
         for name, least in {"panel_size": 1, "seed": 0, "resamples": 0}.items():
             if (value := getattr(self, name)) is not None and value < least:
                 raise InputError(f"--{name.replace('_', '-')} must be at least {least}, not {value}.")
+
+    def check_against(self, genes: int) -> None:
+        if self.panel_size is not None and self.panel_size > genes:
+            raise InputError(
+                f"--panel-size is {self.panel_size}, but there are {genes} genes. Choose a smaller one."
+            )

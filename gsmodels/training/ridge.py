@@ -15,6 +15,7 @@ from gsmodels.training.risk_sets import RiskSets, stratum_means
 PENALTIES = np.geomspace(10**-2.5, 10**3, 15)
 # A prior deviation of half a log hazard ratio for a standardised covariate or a category.
 COVARIATE_PENALTY = 4.0
+_FORBIDDEN = 1e30
 _MAX_RANK = 1200
 _MAX_ITERATIONS = 60
 
@@ -107,11 +108,13 @@ def fit_ridge_cox(
     folds: Ints,
     *,
     penalty: float | None = None,
+    allowed: Bools | None = None,
 ) -> RidgeCox:
     """Fit at the `penalty` whose out-of-fold scores have the highest partial likelihood, unless one is given.
 
     `genes` and `covariates` are centred features, and either may have no columns. `strata` and `folds` are
     codes from 0. The objective is the log partial likelihood less `penalty / 2` times the squared weights.
+    `allowed`, `[genes, models]`, gives each model its own few genes.
     """
     sets = RiskSets(time, event, strata)
     order, models = sets.order, folds.max() + 2
@@ -119,16 +122,19 @@ def fit_ridge_cox(
     gene_means, covariate_means = stratum_means(genes, strata), stratum_means(covariates, strata)
     centred = genes - gene_means[strata] if stratified else genes
     covariates = covariates - covariate_means[strata]
-    shared = principal_scores(centred)[order]
+    basis = principal_scores if allowed is None else lambda features: features.astype(np.float64)
+    shared = basis(centred)[order]
     blocks = [(slice(None), shared)]
     if stratified:
-        blocks += [(rows, principal_scores(centred[order[rows]])) for rows in sets.strata]
+        blocks += [(rows, basis(centred[order[rows]])) for rows in sets.strata]
     gene_ends = np.cumsum([design.shape[1] for _, design in blocks])
 
     unit = event.mean() * (shared**2).sum() / shared.shape[1] if shared.size else 1.0
     grid = unit * PENALTIES if penalty is None and shared.size else np.array([penalty or 1.0])
     penalties = np.full((gene_ends[-1] + covariates.shape[1], len(grid) * models), COVARIATE_PENALTY)
     penalties[: gene_ends[-1]] = np.repeat(grid, models)
+    if allowed is not None:
+        penalties[: gene_ends[-1]][~np.tile(allowed, (len(blocks), len(grid)))] = _FORBIDDEN
     mask = np.tile(folds[order, None] != np.arange(models), len(grid)).astype(np.float64)
     blocks.append((slice(None), covariates[order].astype(np.float64)))
     solution = _minimize(sets, blocks, penalties, mask).reshape(-1, len(grid), models)
@@ -142,6 +148,9 @@ def fit_ridge_cox(
 
     by_block = []
     for (rows, design), part in zip(blocks[:-1], parts[:-1], strict=True):
+        if allowed is not None:
+            by_block.append(part[:, best] * allowed)
+            continue
         dual = np.zeros((len(time), models), dtype=np.float32)
         dual[order[rows]] = design @ (part[:, best] / (design**2).sum(axis=0)[:, None])
         by_block.append(centred.T @ dual)

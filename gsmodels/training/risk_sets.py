@@ -52,6 +52,18 @@ class RiskSets:
         at_risk = self.total_at_risk(np.exp(shifted)) + _TINY
         return np.asarray(self.event[:, 0] @ (shifted - np.log(at_risk)))
 
+    def best_log_likelihood(self, scores: Floats) -> Floats:
+        """As `log_likelihood`, with each column at its best positive scale: a measure of ranking alone."""
+        unit = (scores / (scores.std(axis=0) + 1e-12))[self.order].astype(np.float64)
+        effect = np.zeros(scores.shape[1])
+        for _ in range(5):
+            relative, at_risk, expected = self.hazards(unit * effect)
+            means = self.total_at_risk(relative * unit) / at_risk
+            curvature = (expected * unit**2 - self.event * means**2).sum(axis=0) + 1e-9
+            step = ((self.event - expected) * unit).sum(axis=0) / curvature
+            effect = np.maximum(effect + step.clip(-1, 1), 0)
+        return self.log_likelihood(scores * effect / (scores.std(axis=0) + 1e-12))
+
     def residuals(self, scores: Floats, mask: Floats) -> Floats:
         """Observed minus expected events. Arguments and result are in the patients' original order."""
         expected = self.hazards(scores[self.order].astype(np.float64), mask[self.order])[2]

@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import click
+
+from gsmodels.cli.input_options import TIMES
+
+
+@click.command("export")
+@click.argument("model", type=click.Path(path_type=Path))
+@click.option(
+    "--times", type=TIMES, help="Times for survival, in the training data's unit.  [default: the model's]"
+)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    required=True,
+    help="TF-Serving model folder. Each export adds the next version: 1, 2, ...",
+)
+def command(model: Path, times: tuple[float, ...] | None, out: Path) -> None:
+    """Export a fitted model as a SavedModel for TF-Serving."""
+    import gsmodels
+    from gsmodels.console import say
+
+    fitted = gsmodels.load(model)
+
+    from gsmodels.serving.export import export
+
+    say(f"Wrote the SavedModel to {export(fitted, out, times)}.")

@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gsmodels.cli.fit_options import fit_options
+from gsmodels.cli.input_options import cohort_options
+from gsmodels.training.options import DEFAULT_MODEL, NETWORKS, FitOptions
+
+
+@click.command("fit")
+@click.option("--model", type=click.Choice(list(NETWORKS), case_sensitive=False), default=DEFAULT_MODEL)
+@click.option("--out", type=click.Path(path_type=Path), required=True, help="Folder to write the model to.")
+@click.option("--overwrite", is_flag=True, help="Replace an earlier model in that folder.")
+@cohort_options
+@fit_options
+def command(
+    model: str, out: Path, overwrite: bool, cohort_source: dict[str, Any], fit_settings: dict[str, Any]
+) -> None:
+    """Fit a model to a cohort."""
+    import gsmodels
+    from gsmodels.console import say
+    from gsmodels.training.folder import check_destination
+
+    options = FitOptions(model=model, **fit_settings)
+    check_destination(out, overwrite=overwrite)
+    cohort = gsmodels.read_cohort(**cohort_source)
+    options.check_against(len(cohort.genes))
+    say(*cohort.notes)
+    fitted = gsmodels.fit(cohort, options, progress=True)
+    fitted.save(out, overwrite=overwrite)
+    say(*fitted.notes, f"Wrote the model to {out}.")

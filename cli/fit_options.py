@@ -1,0 +1,34 @@
+"""The options that shape a fit, shared by `fit` and `evaluate`."""
+
+from typing import Any
+
+import click
+
+from gsmodels.cli.input_options import Command, _bundle
+from gsmodels.training.options import PRECISIONS, RECIPES
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "recipe": {
+        "type": click.Choice(RECIPES, case_sensitive=False),
+        "default": "default",
+        "help": "Our training recipe, or the paper's as written.",
+    },
+    "panel_size": {"type": click.IntRange(min=1), "metavar": "K", "help": "Use exactly K genes."},
+    "seed": {"type": click.IntRange(min=0), "default": 0, "metavar": "N", "help": "Seed of all randomness."},
+    "resamples": {
+        "type": click.IntRange(min=0),
+        "default": 0,
+        "metavar": "N",
+        "help": "Measure each gene's selection frequency on N random halves, in place of the inner folds.",
+    },
+    "precision": {
+        "type": click.Choice(PRECISIONS, case_sensitive=False),
+        "default": "auto",
+        "help": "auto is mixed_float16 on a GPU and float32 on a CPU.",
+    },
+}
+
+
+def fit_options(command: Command) -> Command:
+    """Hand the command `fit_settings`, the keywords for `FitOptions` other than `model`."""
+    return _bundle(command, "fit_settings", _OPTIONS)

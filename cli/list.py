@@ -1,0 +1,16 @@
+import click
+
+from gsmodels.training.options import NETWORKS
+
+
+@click.command("list")
+def command() -> None:
+    """List the models, baselines and data sets."""
+    from gsmodels.data.datasets import DATASETS
+
+    sections = {"Models": {name: entry[-1] for name, entry in NETWORKS.items()}, "Data sets": DATASETS}
+    formatter = click.HelpFormatter(max_width=110)
+    for title, entries in sections.items():
+        with formatter.section(title):
+            formatter.write_dl(list(entries.items()))
+    click.echo(formatter.getvalue(), nl=False)

@@ -1,0 +1,30 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gsmodels.cli.input_options import TIMES, patient_options
+
+
+@click.command("predict")
+@click.argument("model", type=click.Path(path_type=Path))
+@click.option(
+    "--times", type=TIMES, help="Times for survival, in the training data's unit.  [default: the model's]"
+)
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help="CSV file to write."
+)
+@patient_options
+def command(model: Path, times: tuple[float, ...] | None, out: Path, patient_source: dict[str, Any]) -> None:
+    """Predict risk and survival for new patients."""
+    import gsmodels
+    from gsmodels.console import say
+    from gsmodels.output import check_not_an_input, write_csv
+    from gsmodels.training.folder import read_schema
+
+    check_not_an_input(out, model, *patient_source.values())
+    patients = gsmodels.read_patients(read_schema(model), **patient_source)
+    say(*patients.notes)
+    prediction = gsmodels.load(model).predict(patients, times, guard=True)
+    write_csv(prediction.table(), out)
+    say(*prediction.notes(), f"Wrote {len(patients):,} predictions to {out}.")

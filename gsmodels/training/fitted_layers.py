@@ -1,0 +1,111 @@
+"""The layers around a trained network that make it a model from expression values to survival."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import keras
+import numpy as np
+from keras import ops
+
+from gsmodels.data.cohort import Scale
+from gsmodels.layers.base import Tensor, register
+from gsmodels.training.calibration import calibrated
+from gsmodels.training.familiarity import is_familiar
+from gsmodels.training.features import covariate_features, gene_features
+
+
+class TableLayer(keras.layers.Layer):
+    """A layer whose weights are named tables that were computed outside Keras."""
+
+    def __init__(self, shapes: Mapping[str, Any], **kwargs: Any) -> None:
+        super().__init__(**{**kwargs, "dtype": "float32"})
+        self.shapes = {name: list(shape) for name, shape in sorted(shapes.items())}
+        for name, shape in self.shapes.items():
+            self.add_weight(tuple(shape), "zeros", trainable=False, name=name)
+        self.built = True
+
+    @classmethod
+    def of(cls, tables: Mapping[str, Any], **kwargs: Any) -> Self:
+        layer = cls({name: np.shape(table) for name, table in tables.items()}, **kwargs)
+        layer.set_weights([np.asarray(tables[name], dtype=np.float32) for name in layer.shapes])
+        return layer
+
+    @property
+    def tables(self) -> dict[str, Tensor]:
+        return {weight.name: ops.convert_to_tensor(weight) for weight in self.weights}
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "shapes": {name: list(shape) for name, shape in self.shapes.items()}}
+
+
+@register
+class GeneScaler(TableLayer):
+    """Expression to all genes' features, those that the network sees, and whether the sample is familiar."""
+
+    def __init__(self, shapes: Mapping[str, Any], scale: Scale, **kwargs: Any) -> None:
+        super().__init__(shapes, **kwargs)
+        self.scale = scale
+
+    def call(self, expression: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        tables = self.tables
+        features = gene_features(ops, expression, self.scale, tables)
+        seen = ops.take(features, ops.cast(tables["columns"], "int32"), axis=1)
+        return features, seen, is_familiar(ops, expression, self.scale, tables)
+
+    def compute_output_spec(self, expression: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        seen = keras.KerasTensor((None, *self.shapes["columns"]))
+        return keras.KerasTensor(expression.shape), seen, keras.KerasTensor((None,), "bool")
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "scale": self.scale}
+
+
+@register
+class CovariateScaler(keras.layers.Layer):
+    """A list of covariates, each numbers or places among its levels, to their features."""
+
+    def __init__(self, specs: list[dict[str, Any]], **kwargs: Any) -> None:
+        super().__init__(**{**kwargs, "dtype": "float32"})
+        self.specs = specs
+
+    def call(self, columns: list[Tensor]) -> Tensor:
+        parts = [covariate_features(ops, *pair) for pair in zip(columns, self.specs, strict=True)]
+        return ops.concatenate([ops.cast(part, "float32") for part in parts], axis=1)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "specs": self.specs}
+
+
+@register
+class Blend(TableLayer):
+    """The linear path plus the network: a score, and its variance from the disagreement of the members."""
+
+    def call(self, genes: Tensor, members: Tensor, stratum: Tensor, covariates: Tensor = None) -> Tensor:
+        tables = self.tables
+        by_stratum = ops.matmul(genes, tables["gene_weights"]) + tables["bias"]
+        score = ops.take_along_axis(by_stratum, stratum[:, None], axis=1)[:, 0]
+        if covariates is not None:
+            score += ops.sum(covariates * tables["covariate_weights"], axis=1)
+        members = (members - ops.take(tables["member_means"], stratum, axis=0)) * tables["network_weight"]
+        return score + ops.mean(members, axis=1), ops.var(members, axis=1) / max(members.shape[1] - 1, 1)
+
+    def compute_output_spec(self, *_: Tensor, **__: Tensor) -> tuple[Tensor, Tensor]:
+        return keras.KerasTensor((None,)), keras.KerasTensor((None,))
+
+
+@register
+class Calibrator(TableLayer):
+    """A score to risk, risk group, and cumulative hazard with its bounds at the model's knots."""
+
+    def call(self, score: Tensor, variance: Tensor, stratum: Tensor, own_hazard: Tensor = None) -> Tensor:
+        tables = self.tables
+        if own_hazard is not None:
+            at_knots = ops.take(own_hazard, ops.cast(tables["own_places"], "int32"), axis=1)
+            own_hazard = ops.pad(at_knots, [[0, 0], [1, 0]])
+        return calibrated(ops, tables, score, stratum, variance, own_hazard)
+
+    def compute_output_spec(self, *_: Tensor, **__: Tensor) -> dict[str, Tensor]:
+        curve = (None, self.shapes["baseline"][1])
+        specs = {name: keras.KerasTensor(curve) for name in ("hazard", "hazard_low", "hazard_high")}
+        specs |= {name: keras.KerasTensor((None,)) for name in ("risk", "follow_up")}
+        return specs | {"risk_group": keras.KerasTensor((None,), "int32")}

@@ -1,0 +1,119 @@
+"""A model's folder. Its metadata and gene table are read without loading Keras."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from gsmodels import __version__
+from gsmodels.console import quiet_libraries
+from gsmodels.data.schema import InputSchema
+from gsmodels.errors import InputError
+from gsmodels.output import atomic_folder, check_output_folder, unescape_cell, write_csv
+from gsmodels.training.options import FitOptions
+
+if TYPE_CHECKING:
+    from gsmodels.training.fitted import FittedModel
+
+FORMAT_VERSION = 1
+METADATA, NETWORK, GENES = "metadata.json", "model.keras", "genes.csv"
+
+
+def check_destination(folder: Path, *, overwrite: bool) -> None:
+    check_output_folder(folder, overwrite=overwrite, marker=NETWORK)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def write(model: FittedModel, folder: Path, *, overwrite: bool) -> None:
+    check_destination(folder, overwrite=overwrite)
+    with atomic_folder(folder) as staged:
+        model.keras_model.save(staged / NETWORK)
+        write_csv(model.gene_table, staged / GENES)
+        metadata = {
+            "format_version": FORMAT_VERSION,
+            "gsmodels_version": __version__,
+            "options": asdict(model.options),
+            "notes": model.notes,
+            "default_times": model.default_times,
+            "knots": model.knots.tolist(),
+            "model_sha256": _digest(staged / NETWORK),
+            "genes_listed": len(model.gene_table),
+            "input": model.schema.to_json(),
+        }
+        text = json.dumps(metadata, allow_nan=False, default=np.generic.item)
+        (staged / METADATA).write_text(text, encoding="utf-8")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{path} is missing or damaged ({error}). Restore the model's folder, or fit the model again."
+        ) from error
+
+
+def read_metadata(folder: Path) -> dict[str, Any]:
+    if not (folder / METADATA).is_file():
+        raise InputError(
+            f"{folder} is not a model: it has no {METADATA}. Give a folder that `gsmodels fit` wrote."
+        )
+    with _reading(folder / METADATA):
+        metadata: dict[str, Any] = json.loads((folder / METADATA).read_bytes())
+        if metadata["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{folder} is in format {metadata['format_version']}, and this version of gsmodels reads up to "
+                f"format {FORMAT_VERSION}. Upgrade gsmodels."
+            )
+    return metadata
+
+
+def read_schema(folder: Path) -> InputSchema:
+    with _reading(folder / METADATA):
+        return InputSchema.from_json(read_metadata(folder)["input"])
+
+
+def read_gene_table(folder: Path) -> pd.DataFrame:
+    metadata = read_metadata(folder)
+    with _reading(folder / GENES):
+        as_text = dict.fromkeys(("gene", "direction", "stand_ins"), unescape_cell)
+        table = pd.read_csv(folder / GENES, converters=as_text, float_precision="round_trip")
+        if len(table) != metadata["genes_listed"] or table["selected"].dtype != bool:
+            raise ValueError("its rows are not those that were saved")
+    return table
+
+
+def read(folder: Path) -> FittedModel:
+    metadata, gene_table = read_metadata(folder), read_gene_table(folder)
+    with _reading(folder / METADATA):
+        described = {
+            "schema": InputSchema.from_json(metadata["input"]),
+            "options": FitOptions(**metadata["options"]),
+            "knots": np.array(metadata["knots"], dtype=np.float32),
+            "default_times": tuple(metadata["default_times"]),
+            "notes": tuple(metadata["notes"]),
+        }
+    with _reading(folder / NETWORK):
+        if _digest(folder / NETWORK) != metadata["model_sha256"]:
+            raise ValueError("its checksum is not the one that was saved")
+        with quiet_libraries():
+            import keras
+
+            from gsmodels.training.fitted import FittedModel
+        keras_model = keras.saving.load_model(folder / NETWORK, compile=False, safe_mode=True)
+    return FittedModel(keras_model=keras_model, gene_table=gene_table, **described)

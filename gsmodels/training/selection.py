@@ -1,0 +1,74 @@
+"""The first stage of a fit: a model on all genes, and the genes that it and its fold models select."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gsmodels.arrays import Floats, Ints
+from gsmodels.errors import InputError, TrainingError
+from gsmodels.genes.panels import LARGEST_AUTOMATIC_PANEL, choose_size, rank_genes
+from gsmodels.models import Recipe
+from gsmodels.training.crossfit import CrossFit, Task, crossfit
+from gsmodels.training.features import GeneFeatures
+
+
+@dataclass(frozen=True, eq=False)
+class FirstStage:
+    task: Task
+    features: GeneFeatures
+    matrix: Floats
+    fit: CrossFit
+
+    @classmethod
+    def run(cls, task: Task, recipe: Recipe, size: int, advance: Callable[[float], None]) -> FirstStage:
+        """`size` is the largest panel that will be asked for."""
+        cohort = task.cohort
+        features = GeneFeatures.learn(
+            cohort, standardize=recipe.standardize, max_zero_share=recipe.max_zero_share
+        )
+        if size > (usable := int((features.spread > 0).sum())):
+            raise InputError(
+                f"--panel-size is {size}, but only {usable} genes are usable. Choose a smaller one."
+            )
+        matrix = features.transform(cohort.expression)
+        return cls(task, features, matrix, crossfit(task, recipe, matrix, features.spread, advance))
+
+    def rankings(self, size: int | None) -> list[Ints]:
+        """Each model's best `size` genes, best first. Without a size, as many as the data support."""
+        task, spread = self.task, self.features.spread
+        if not task.inner_folds:
+            return [self._by_weight(size)]
+        longest = size or min(LARGEST_AUTOMATIC_PANEL, int((spread > 0).sum()))
+        ranked = [
+            rank_genes(
+                self.matrix, spread, task.covariates, task.cohort, rows, risk, self._nonlinear(model), longest
+            )
+            for model, (rows, risk) in enumerate(zip(task.rows, self.fit.scores.T, strict=True))
+        ]
+        size = size or choose_size([scores for _, scores in ranked[:-1]], task.cohort, task.folds)
+        return [genes[:size] for genes, _ in ranked]
+
+    def _nonlinear(self, model: int) -> Floats:
+        """How far a gene stands out in the network's curvature, where the network beats the linear path."""
+        wobble = self.fit.attributions[model].wobble
+        seen = wobble[wobble > 0]
+        if self.fit.network_gain <= 0 or not len(seen):
+            return np.zeros_like(wobble)
+        excess = np.maximum(wobble - np.median(seen), 0) ** 2
+        return np.asarray(2 * self.fit.network_gain * excess / (excess.sum() + 1e-30))
+
+    def _by_weight(self, size: int | None) -> Ints:
+        """The papers' rule: the genes whose gate is not zero, or those with the largest attributions."""
+        usable = self.features.spread > 0
+        gates = np.zeros(len(usable))
+        if self.fit.gates is not None:
+            gates[self.fit.columns] = np.abs(self.fit.gates)
+        size = size or int(np.count_nonzero(gates * usable))
+        if not size:
+            raise TrainingError(
+                "The L1 penalty closed every gate. Give a --panel-size, or use --recipe default."
+            )
+        return np.lexsort((-self.fit.attributions[-1].size, -gates, ~usable))[:size]
