@@ -55,7 +55,7 @@ def is_missing(text: str) -> bool:
 
 def is_number(text: str) -> bool:
     """Whether the text is a number in some convention."""
-    return _NUMBER_LIKE.fullmatch(text) is not None
+    return _NUMBER_LIKE.fullmatch(text if text.isascii() else _folded(text)) is not None
 
 
 def substitute(names: Sequence[str], rewrite: Callable[[str], str]) -> list[str]:
@@ -137,8 +137,9 @@ class Numbers:
         if self._mark is None and any(mark in text for mark in ".," if mark != separator):
             self._settle_mark(text.replace(separator, "\n"), place)
         data = text.encode()
-        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(separator)).astype(np.int32)
-        offsets = np.r_[np.int32(0), ends - np.arange(len(ends), dtype=np.int32)]
+        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(separator))
+        offsets = np.zeros(len(ends) + 1, np.int32)  # of the cells, once the separators are gone
+        np.subtract(ends, np.arange(len(ends)), out=offsets[1:], casting="unsafe")
         data = data.translate(_SWAP_MARKS if self._mark == "," else None, separator.encode())
         cells = pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(data))
         if not self._untidy:

@@ -66,6 +66,8 @@ def _classify(keys: Sequence[str]) -> tuple[dict[int, str], dict[int, str]]:
 
 def outcome_columns(keys: Sequence[str]) -> set[int]:
     """The places of all names that stand for an outcome."""
+    if _ALL.isdisjoint(keys):
+        return set()
     times, events = _classify(keys)
     return {*times, *events, *(at for at, key in enumerate(keys) if key in _DEATH or key in _LAST_SEEN)}
 

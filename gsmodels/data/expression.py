@@ -1,6 +1,5 @@
 """From a file's matrix to samples by genes."""
 
-import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -27,11 +26,8 @@ from gsmodels.data.tables import Table
 from gsmodels.data.text_matrix import read_text_matrix
 from gsmodels.errors import InputError
 
-_SUMMARY = re.compile(
-    r"__\w+|N_(?:unmapped|multimapping|noFeature|ambiguous)"
-    r"|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique",
-    re.IGNORECASE,
-)
+_NO_ID = frozenset(["", "na", "nan"])
+_SUMMARIES = headings.TOTALS | headings.UNASSIGNED
 
 
 @dataclass(kw_only=True, eq=False)
@@ -108,18 +104,15 @@ def _blank(names: list[str], places: Collection[int], rule: str, noun: str, ledg
         names[at] = ""
 
 
+def _places(keys: list[str], wanted: frozenset[str]) -> list[int]:
+    return [] if wanted.isdisjoint(keys) else [at for at, key in enumerate(keys) if key in wanted]
+
+
 def _gene_names(ids: list[str], noun: str, gene_map: GeneMap | None, ledger: Ledger) -> list[str]:
     ids, keys = list(ids), name_keys(ids)
-    if nameless := [at for at, key in enumerate(keys) if key in ("", "na", "nan")]:
-        _blank(ids, nameless, "Left out {} without a gene id", noun, ledger)
-    summaries = [
-        at
-        for at, name in enumerate(ids)
-        if keys[at] in headings.TOTALS
-        or (("_" in name or keys[at] == "ambiguous") and _SUMMARY.fullmatch(name))
-    ]
-    _blank(ids, summaries, "Left out {} of totals or unassigned reads", noun, ledger)
-    clinical = outcome_columns(keys) | {at for at, key in enumerate(keys) if key in headings.ANNOTATION}
+    _blank(ids, _places(keys, _NO_ID), "Left out {} without a gene id", noun, ledger)
+    _blank(ids, _places(keys, _SUMMARIES), "Left out {} of totals or unassigned reads", noun, ledger)
+    clinical = outcome_columns(keys).union(_places(keys, headings.ANNOTATION))
     _blank(ids, clinical, "Left out {} of clinical data among the genes", noun, ledger)
     genes, restored, ambiguous = undo_dates(plain_ids(ids))
     ledger.note_each("Restored {} that Excel had turned into dates", "gene symbol", restored)
@@ -195,7 +188,7 @@ def orient(
                 else labels.place(filled[0])
             )
             raise InputError(f"{place}: there are values but no sample id. Add the id, or delete them.")
-    totals = [n for n, key in enumerate(name_keys(sample_ids)) if key in headings.TOTALS]
+    totals = _places(name_keys(sample_ids), headings.TOTALS)
     _blank(sample_ids, totals, "Left out {} among the samples", "total", ledger)
     return Expression(
         source=labels.source,

@@ -15,7 +15,7 @@ from typing import IO, Any
 from gsmodels.data import limits
 from gsmodels.errors import InputError
 
-_BLOCK = 1 << 20
+_BLOCK = 1 << 18  # small enough for the steps of parsing to stay in the cache
 
 
 def _only_member(stream: IO[bytes]) -> IO[bytes]:
@@ -101,7 +101,7 @@ def unpacked(path: Path, limit: int) -> Iterator[IO[bytes]]:
 
 
 class Lines:
-    """A text file's lines, about a megabyte of them at a time."""
+    """A text file's lines, a block of them at a time."""
 
     def __init__(self, path: Path, stored: IO[bytes], text: IO[str]) -> None:
         self._path, self._stored, self._text = path, stored, text

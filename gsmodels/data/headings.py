@@ -31,3 +31,10 @@ ANNOTATION = frozenset(
     )
 )
 TOTALS = frozenset(_keys("total totals grandtotal sum mean average median"))
+# The rows in which STAR (`N_unmapped`) and HTSeq (`__no_feature`) count reads of no gene.
+UNASSIGNED = frozenset(
+    _keys(
+        "nunmapped nmultimapping nnofeature nambiguous nofeature ambiguous toolowaqual notaligned "
+        "alignmentnotunique"
+    )
+)

@@ -58,7 +58,7 @@ def read_parquet_matrix(path: Path, clinical: Collection[str]) -> Matrix:
     with _open(path) as file:
         rows, schema = file.metadata.num_rows, file.schema_arrow
         limits.check_shape(path, rows, len(schema) - 1)
-        if not rows or schema.num_fields != file.metadata.num_columns:
+        if not rows or len(schema) != file.metadata.num_columns:
             raise InputError(f"{path} is not a plain table with rows of expression values. Save it again.")
 
         def read(places: list[int]) -> list[Any]:

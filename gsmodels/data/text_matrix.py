@@ -6,7 +6,8 @@ off and the rest joined, so that Arrow parses one long column whatever the shape
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import islice
+from itertools import islice, repeat
+from operator import contains
 from pathlib import Path
 
 import numpy as np
@@ -83,7 +84,7 @@ class _Body:
         if set(map(len, parts)) != {lead + 1}:
             return False
         *labels, rests = zip(*parts, strict=True)
-        if {rest.count(separator) for rest in rests} != {len(self.value_at) + trail - 1}:
+        if set(map(str.count, rests, repeat(separator))) != {len(self.value_at) + trail - 1}:
             return False
         if trail:
             rests, *after = zip(*(rest.rsplit(separator, trail) for rest in rests), strict=True)
@@ -109,7 +110,7 @@ class _Body:
 
 def _cut_labels(lines: list[str], separator: str, count: int) -> list[list[str]]:
     """Each line's first `count` cells, and then the rest of it. Nothing for a line with stray quotes."""
-    if not any('"' in line for line in lines):
+    if not any(map(contains, lines, repeat('"'))):
         return [line.split(separator, count) for line in lines]
     labels = re.compile(rf'(?:"([^"]*)"|([^"{separator}]*)){separator}' * count)
     return [
