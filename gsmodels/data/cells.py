@@ -136,6 +136,8 @@ class Numbers:
         """Parse cells that each end with `separator`, at full speed; None if any needs a closer look."""
         if self._mark is None and any(mark in text for mark in ".," if mark != separator):
             self._settle_mark(text.replace(separator, "\n"), place)
+        if text.startswith('"') and text.endswith(f'"{separator}'):  # every cell in quotation marks
+            text = text[1:-2].replace(f'"{separator}"', separator) + separator
         data = text.encode()
         ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(separator))
         offsets = np.zeros(len(ends) + 1, np.int32)  # of the cells, once the separators are gone

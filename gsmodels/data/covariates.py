@@ -80,7 +80,8 @@ def known_covariates(records: Records, kinds: Mapping[str, Levels | None], ledge
     """A fitted model's covariates, in its types."""
     found: dict[str, Names] = {}
     for name, levels in kinds.items():
-        cells = records.column(records.table.require(name, "the model uses it as a covariate"))
+        at = records.table.require(name, "the model uses it as a covariate")
+        cells = records.column(at, keep=levels or ())
         found[name] = (
             cells.numbers() if levels is None else as_levels(cells.texts, levels, "category", cells.place)
         )
@@ -92,19 +93,17 @@ def known_covariates(records: Records, kinds: Mapping[str, Levels | None], ledge
 def read_groups(records: Records, name: str | None, ledger: Ledger) -> Names | None:
     """Labels of related samples: the named column's or, unasked, those of a patient column with repeats."""
     table = records.table
-    if name is None:
-        columns = [table.keys.index(key) for key in headings.PATIENT if key in table.keys][:1]
-    else:
-        columns = [table.require(name, "--group")]
-    for at in columns:
-        # As for sample ids, NA may be someone's id; keeping strangers in one fold does no harm.
-        labels = [table.columns[at][rows[0]].casefold() for rows in records.rows]
-        if name is not None:
-            labels = [level_key(text) for text in records.column(at).texts]
-        labels = [label or f"sample {sample}" for label, sample in zip(labels, records.samples, strict=True)]
-        count = len(set(labels))
-        # A `case` column with two or three values is no column of patients.
-        if name is not None or max(4, len(labels) / 20) < count < len(labels):
-            ledger.note(f"Samples with the same {quoted(table.names[at])} share a fold: {count:,} groups.")
-            return np.array(labels, dtype=object)
-    return None
+    at = table.first_of(headings.PATIENT) if name is None else table.require(name, "--group")
+    if at is None:
+        return None
+    texts = [table.columns[at][rows[0]] for rows in records.rows]
+    labels = [
+        f"sample {sample}" if is_missing(text) else level_key(text)
+        for text, sample in zip(texts, records.samples, strict=True)
+    ]
+    count = len(set(labels))
+    # A `case` column with two or three values is no column of patients.
+    if name is None and not max(4, len(labels) / 20) < count < len(labels):
+        return None
+    ledger.note(f"Samples with the same {quoted(table.names[at])} share a fold: {counted(count, 'group')}.")
+    return np.array(labels, dtype=object)

@@ -94,7 +94,11 @@ def _orientation(matrix: Matrix, evidence: list[tuple[float, float]]) -> Axis:
             f"{matrix.labels.source}: the ids of its rows and of its columns fit equally well. "
             "Add --genes-in rows or --genes-in columns."
         )
-    # Nothing matches, which is reported next with examples. Genes are usually the longer side.
+    # Nothing matches, which is reported next with examples, so a guess will do.
+    if from_barcode(matrix.columns[0]):
+        return "rows"
+    if set(matrix.labels.keys) & {*headings.SAMPLE, *headings.PATIENT}:
+        return "columns"
     return "rows" if len(matrix.labels) > len(matrix.columns) else "columns"
 
 
@@ -142,6 +146,20 @@ def _check_values(matrix: Matrix, row_ids: list[str]) -> None:
         )
 
 
+def _check_labels(labels: Table, ids_at: int, expected: _Known) -> None:
+    """Refuse a column taken for text, though the model or the clinical table expects values in it."""
+    for at, name in enumerate(labels.names):
+        if not expected.share([name]):
+            continue
+        if at != ids_at:
+            Numbers().parse(labels.columns[at], partial(labels.place, column=at))
+        elif all(map(is_number, labels.columns[at][:20])):
+            raise InputError(
+                f"{labels.source} has no column of ids: its first, {quoted(name)}, holds values. "
+                "Add a first column that names each row."
+            )
+
+
 def orient(
     matrix: Matrix,
     ledger: Ledger,
@@ -159,8 +177,8 @@ def orient(
     gene_at, genes_in_rows = genes.best(labels, (*headings.SYMBOL, *headings.GENE_ID, "name", "id"))
     sample_at, samples_in_rows = samples.best(labels, (*headings.SAMPLE, *headings.PATIENT, "id", "name"))
     evidence = [(genes_in_rows, genes.share(columns)), (samples.share(columns), samples_in_rows)]
-    if not (genes_in or matrix.genes_in or clinical) and outcome_columns(labels.keys):
-        genes_in = "columns"
+    if not (genes_in or clinical or model_genes) and outcome_columns(labels.keys):
+        genes_in = "columns"  # the rows carry their own follow-up
 
     if (matrix.genes_in or genes_in or _orientation(matrix, evidence)) == "rows":
         at, values, own = gene_at, matrix.values.T, matrix.clinical
@@ -172,11 +190,8 @@ def orient(
         sample_ids, gene_ids, noun = list(row_ids), columns, "column"
     _check_values(matrix, row_ids)
     limits.check_limit(labels.source, len(sample_ids), limits.MAX_SAMPLES, "samples")
+    _check_labels(labels, at, samples if noun == "row" else genes)
     others = [name for other, name in enumerate(labels.names) if other != at and name]
-    for other, name in enumerate(labels.names):
-        if other != at and (samples if noun == "row" else genes).share([name]):
-            # The model or the clinical table expects values here, so the text is an error.
-            Numbers().parse(labels.columns[other], partial(labels.place, column=other))
     ledger.note_each("Did not read {} as expression", "column", others)
 
     if "" in sample_ids:

@@ -12,6 +12,7 @@ from gsmodels.data.gather import canonical_order
 from gsmodels.data.ledger import Ledger, counted, quoted
 from gsmodels.data.matching import Records, join, one_tumour_each, usable_samples
 from gsmodels.data.outcomes import read_events, read_times
+from gsmodels.data.scales import MANY_GENES
 from gsmodels.data.tables import Table
 from gsmodels.errors import InputError
 
@@ -41,7 +42,11 @@ def clinical_column(table: Table, name: str, option: str, endpoint: Endpoint, le
 
 def _with_values(expression: Expression, ledger: Ledger) -> list[int]:
     places = usable_samples(expression, ledger)
-    empty = np.isnan(np.fmax.reduce(expression.values, axis=1))
+    highest = np.fmax.reduce(expression.values, axis=1)
+    empty = np.isnan(highest)
+    if len(expression.genes) >= MANY_GENES:  # a failed library
+        for at in np.flatnonzero(highest == 0):
+            empty[at] = not (expression.values[at] < 0).any()
     ledger.drop("no expression values", (expression.samples[at] for at in places if empty[at]))
     return [at for at in places if not empty[at]]
 

@@ -1,7 +1,7 @@
 """A download from the Genomic Data Commons: one file a sample, and a sheet that says which is whose."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -70,11 +70,11 @@ def read_gdc_folder(folder: Path, scale: Scale | None, ledger: Ledger) -> Matrix
         on_disk[path.parent.name, plain_name(path)] = on_disk["", plain_name(path)] = path
     file_ids = _optional(sheet, "File ID")
     listed = _expression_rows(sheet, names, scale, ledger)
-    paths = {}
+    paths, uses = {}, Counter(names)
     for row in listed:
         name = plain_name(Path(names[row]))
         # A name that several rows share can only be told apart by its folder.
-        anywhere = on_disk.get(("", name)) if names.count(names[row]) == 1 else None
+        anywhere = on_disk.get(("", name)) if uses[names[row]] == 1 else None
         if found := on_disk.get((file_ids[row], name), anywhere):
             paths[row] = found
     if not paths:

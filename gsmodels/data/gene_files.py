@@ -7,18 +7,14 @@ from gsmodels.data import headings
 from gsmodels.data.cells import is_missing
 from gsmodels.data.gene_ids import gene_keys, plain_ids, undo_dates
 from gsmodels.data.ledger import Ledger, counted, some
-from gsmodels.data.tables import Table, load_table
+from gsmodels.data.tables import load_table
 from gsmodels.errors import InputError
-
-
-def _first_named(table: Table, names: tuple[str, ...]) -> int | None:
-    return next((table.keys.index(name) for name in names if name in table.keys), None)
 
 
 def read_gene_list(path: Path, ledger: Ledger) -> list[str]:
     """A plain list, or a table's gene column; of a gene table that gsmodels wrote, the selected genes."""
     table = load_table(path)
-    at = _first_named(table, (*headings.SYMBOL, *headings.GENE_ID, "id", "name"))
+    at = table.first_of((*headings.SYMBOL, *headings.GENE_ID, "id", "name"))
     if at is None:
         genes = [table.names[0], *table.columns[0]] if len(table) else table.names
     elif "selected" in table.keys:
@@ -44,7 +40,7 @@ class GeneMap:
         self._columns = [
             [name] * header_is_data + column for name, column in zip(table.names, table.columns, strict=True)
         ]
-        symbols = _first_named(table, headings.SYMBOL)
+        symbols = table.first_of(headings.SYMBOL)
         target = 1 if symbols is None else symbols
         sources = [at for at, key in enumerate(table.keys) if at < 2 or key in headings.ANY_ID]
         # Pairs of columns, from and to. Symbols that come first may be either.

@@ -74,8 +74,12 @@ def _header_place(head: list[Row]) -> int:
     width = max(map(_filled, rows.values()))
     full = [at for at, cells in rows.items() if _filled(cells) >= max(width - 1, min(width, 2))]
     for at in full:
-        if headings.ANY_ID.intersection(name_keys(rows[at][:3] + rows[at][-1:])):
+        cells = rows[at]
+        numbers = sum(map(is_number, cells[1:10]))
+        if headings.ANY_ID.intersection(name_keys(cells[:1] if numbers else cells[:3] + cells[-1:])):
             return at
+        if numbers > 1:
+            break  # the values have begun
     varied = [at for at, cells in rows.items() if 2 * len(set(cells) - {""}) > width]
     first = min(full + varied)
     if first and _has_numbers(rows[first]):
@@ -141,22 +145,32 @@ def _lay_out(path: Path, head: list[Row], rest: Iterator[Row]) -> Grid:
     return Grid(path, head[:at], number, header, below, chain(head[at + 1 :], rest))
 
 
-def _text_grid(path: Path, lines: Lines) -> Grid:
-    blocks = iter(lines)
+def _read_head(path: Path, blocks: Iterator[list[str]]) -> tuple[list[str], list[int]]:
+    """The first blocks' lines, and the places among them of the lines to judge the layout by."""
     read: list[str] = []
-    content: list[int] = []  # places of the lines to judge the layout by
-    weight = 0
+    content: list[int] = []
+    weight = last_count = 0
     for block in blocks:
         for at, line in enumerate(block, len(read)):
             if weight >= _HEAD_ROWS:
                 break
-            if line.strip(' \t,;"') and not line.startswith(_COMMENT):
+            if not line.strip(' \t,;"'):
+                continue
+            count = sum(map(line.count, "\t;,"))
+            if not line.startswith(_COMMENT) or 0 < last_count <= count:  # a row's id may be #1
                 content.append(at)
+                last_count = count
                 weight += min(1 + len(line) // 500, _HEAD_ROWS // 4)  # a few long lines say enough
         read += block
         limits.check_limit(path, sum(map(len, read)), 5 * limits.MAX_LINE_CHARACTERS, "characters of heading")
         if weight >= _HEAD_ROWS:
             break
+    return read, content
+
+
+def _text_grid(path: Path, lines: Lines) -> Grid:
+    blocks = iter(lines)
+    read, content = _read_head(path, blocks)
     separator = _separator([read[at] for at in content])
     end = content[-1] + 1 if content else 0
     for at in content:

@@ -144,10 +144,13 @@ class Records:
             self, samples=[self.samples[at] for at in places], rows=[self.rows[at] for at in places]
         )
 
-    def _cells(self, column: int, rows: list[int], samples: list[str]) -> Cells:
+    def _cells(self, column: int, rows: list[int], samples: list[str], keep: Sequence[str] = ()) -> Cells:
         texts = self.table.columns[column]
+        missing = set(filter(is_missing, set(texts))) - set(keep)
+        if "+" in texts:
+            missing.discard("-")  # a marker's status
         return Cells(
-            ["" if is_missing(texts[row]) else texts[row] for row in rows],
+            ["" if texts[row] in missing else texts[row] for row in rows],
             lambda at: f"{self.table.place(rows[at], column)} (sample {quoted(samples[at])})",
             self.table.semicolons,
         )
@@ -160,8 +163,8 @@ class Records:
         flags = self.table.columns[at]
         return [[row for row in rows if flags[row].lower() == "true"] or rows for rows in self.rows]
 
-    def column(self, column: int) -> Cells:
-        """The value that each sample's rows agree on."""
+    def column(self, column: int, keep: Sequence[str] = ()) -> Cells:
+        """The value that each sample's rows agree on. No text in `keep` counts as missing."""
         texts, chosen = self.table.columns[column], []
         for sample, rows in zip(self.samples, self._main_rows, strict=True):
             first, *others = (
@@ -175,7 +178,7 @@ class Records:
                         f"earlier row has {quoted(texts[first])}. Keep one row for it."
                     )
             chosen.append(first)
-        return self._cells(column, chosen, self.samples)
+        return self._cells(column, chosen, self.samples, keep)
 
     def largest(self, column: int) -> Cells:
         """The largest number in each sample's rows: the latest of several follow-ups."""

@@ -91,7 +91,7 @@ class Profile:
         ceiling = max(LARGEST_LOG, 1.5 * self.highest if self.scale == "log" else 0)
         large = _row_shares(values > ceiling, values) > 0.002
         # Another platform shifts the well-expressed genes, but doesn't scatter them around zero.
-        expressed = self.typical > np.maximum(4 * self.spread, 2)
+        expressed = self.typical > np.maximum(4 * self.spread * (self.lowest < 0), 2)
         part = values[:, expressed]
         centred = (_row_shares(part < 0, part) > 0.1) & (
             _row_medians(np.abs(part) / self.typical[expressed]) < 0.3
@@ -113,7 +113,8 @@ class Profile:
         what = "logs, counts or TPM"
         return [
             _Misfit(((excess > 5) & (count >= 15)) | (one_sided & (count >= 200)), what, certain=True),
-            _Misfit((excess > 2.5) | (one_sided & (count * len(values) >= 100)), what, certain=False),
+            _Misfit((excess > 2.5) | (one_sided & (excess > 1.8) & (count >= 15)), what, certain=False),
+            _Misfit(one_sided & one_sided.all() & (count.sum() >= 100), what, certain=False),
         ]
 
     def _unlike_linear(self, values: Floats, scale: Scale) -> list[_Misfit]:
@@ -123,6 +124,11 @@ class Profile:
         small = (large == 0) & (whole < 0.5)
         high_genes = self.typical - 2 * self.spread > np.log2(LARGEST_LOG)
         expected = (values[:, high_genes] >= 0).sum(axis=1)
+        # The chance of a value over LARGEST_LOG, by the logistic curve that is closest to the normal.
+        chance = (
+            1 + np.tanh(0.85 * (self.typical - np.log2(LARGEST_LOG)) / np.maximum(self.spread, 0.3))
+        ) / 2
+        none_large = not large.any() and chance @ (values >= 0).sum(axis=0) > 12
         as_linear = self._distance(_log(values))
         nearer = (as_linear > 1.5) & (as_linear > 1.5 * self._distance(values))
         misfits = [
@@ -130,7 +136,7 @@ class Profile:
             _Misfit(
                 small & (expected >= (5 if scale in (self.scale, "counts") else 200)), "logs", certain=True
             ),
-            _Misfit(small & (nearer | (expected > 0)), "logs", certain=False),
+            _Misfit(small & (nearer | (expected > 0) | none_large), "logs", certain=False),
         ]
         if scale == "counts" and self.whole:
             misfits.append(_Misfit(whole < 0.2, "TPM or FPKM, not whole numbers", certain=False))

@@ -130,7 +130,7 @@ def _model_columns(records: Records, schema: InputSchema, ledger: Ledger) -> dic
     """The covariates and strata that a fitted model takes."""
     strata = None
     if schema.strata_column is not None:
-        cells = records.column(_strata_column(records.table, schema))
+        cells = records.column(_strata_column(records.table, schema), keep=schema.strata)
         strata = pd.Series(
             as_levels(cells.texts, schema.strata, "stratum", cells.place), name=schema.strata_column
         )

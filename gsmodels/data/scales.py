@@ -7,11 +7,12 @@ import numpy as np
 
 from gsmodels.arrays import Floats, Names
 from gsmodels.data.cohort import Scale
-from gsmodels.data.ledger import Ledger, counted, quoted
+from gsmodels.data.ledger import Ledger, counted, quoted, some
 from gsmodels.errors import InputError
 
 LINEAR = ("counts", "tpm")
 LARGEST_LOG = 30.0  # a billion reads of one gene
+MANY_GENES = 100  # so many that every real sample has some well expressed
 DESCRIPTIONS = {
     "counts": "raw counts",
     "tpm": "TPM, FPKM or other normalised values that are not logged",
@@ -101,6 +102,14 @@ def choose_scale(
             f"{source} has many negative values, so it cannot hold {DESCRIPTIONS[scale]}. "
             "Use --scale log or --scale zscore."
         )
+    if scale in LINEAR and not stated and len(genes) >= MANY_GENES:
+        highest = np.fmax.reduce(values, axis=1)
+        if np.quantile(highest, 0.9) > 1000 and (logged := highest <= LARGEST_LOG).any():
+            raise InputError(
+                f"{source} seems to mix scales: {counted(int(logged.sum()), 'sample')} "
+                f"({some(samples[logged])}) with no value over {LARGEST_LOG:g}, as if logged, and others in "
+                f"the thousands. Put all on one scale, or add --scale {scale} if they are."
+            )
     how = "Set by --scale" if stated else "Detected; --scale overrides"
     if detected and detected != scale:
         how += f", though the values look like {DESCRIPTIONS[detected]}"

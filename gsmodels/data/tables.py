@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -52,6 +53,10 @@ class Table:
     def place(self, row: int, column: int | None = None) -> str:
         where = f"{self.source}, line {self.lines[row]}" if self.lines else f"{self.source}, row {row + 1}"
         return where if column is None else f"{where}, column {quoted(self.names[column])}"
+
+    def first_of(self, keys: Iterable[str]) -> int | None:
+        """The column with the first of these keys that the table has."""
+        return next((self.keys.index(key) for key in keys if key in self.keys), None)
 
     def find(self, name: str) -> int | None:
         """The column of this name, whatever its letter case and punctuation, or GDC's `table.` before it."""

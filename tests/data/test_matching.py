@@ -136,3 +136,13 @@ def test_strata(study):
     cohort = study.read(strata="site")
     assert (cohort.strata.name, list(cohort.strata)) == ("site", ["1"] + ["1", "2"] * 5)
     assert cohort.flow[1] == ("No stratum", 1)
+
+
+def test_ids_may_start_like_a_comment(study):
+    study.rename(f"#{index}" for index in range(10, 22))
+    study.check(study.read(study.expression.T.to_csv()))
+
+
+def test_a_value_that_is_also_a_column_name_makes_no_header(study):
+    study.clinical.insert(1, "arm", ["control", "case"] * 6)
+    study.check(study.read(clinical=study.clinical.rename(columns={"sample": "pid"}).to_csv(index=False)))

@@ -138,3 +138,12 @@ def test_zscores_are_not_converted(predict_from, given, trained):
     values = on_each_scale(20)
     with pytest.raises(InputError, match="z-scores depend on the cohort"):
         predict_from(schema_of(values[trained], trained), values[given], scale=given)
+
+
+def test_a_failed_library_is_left_out_and_a_logged_sample_among_counts_refused(study):
+    values = on_each_scale(200)
+    frame = pd.DataFrame(values["counts"][:12], study.samples).add_prefix("G")
+    frame.iloc[0] = 0
+    assert study.read(frame.to_csv()).flow[1] == ("No expression values", 1)
+    frame.iloc[0] = values["log"][0]
+    assert "mix scales: 1 sample ('P-00')" in study.refusal(frame.to_csv())

@@ -129,3 +129,16 @@ def test_a_fitted_model_keeps_its_covariates(study, schema):
     study.check(read_cohort_for(schema, *study.files(), covariates=["age", "grade"], strata="site"))
     with pytest.raises(InputError, match="Leave out --covariates"):
         read_cohort_for(schema, *study.files(), covariates=["age"])
+
+
+def test_a_minus_beside_a_plus_is_a_category(study):
+    study.clinical["er"] = ["+", "-"] * 6
+    schema = InputSchema.learn(study.read(covariates=["er"]))
+    one = study.files(study.expression[["P-01"]].to_csv(), study.clinical[1:2].to_csv())
+    assert read_patients(schema, *one).covariates["er"].tolist() == ["-"]
+
+
+def test_a_gene_is_not_taken_for_the_sample_ids(study):
+    schema = InputSchema.learn(study.read())
+    with pytest.raises(InputError, match="no column of ids: its first, 'CDK4'"):
+        read_patients(schema, study.files(study.expression.T.to_csv(index=False))[0])
