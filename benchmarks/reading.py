@@ -44,9 +44,10 @@ def read_with_pandas(expression: Path, clinical: Path) -> None:
 
 
 def seconds(read: Callable[[Path, Path], object], files: tuple[Path, Path]) -> float:
-    start = time.perf_counter()
+    """Processor time, which other work on the machine disturbs least. Both readers use one core."""
+    start = time.process_time()
     read(*files)
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def compare(name: str, files: tuple[Path, Path], repeats: int) -> None:

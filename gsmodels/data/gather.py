@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from gsmodels.arrays import Floats, Ints, Names
 from gsmodels.data.cells import id_keys
@@ -14,8 +16,9 @@ from gsmodels.errors import InputError
 
 def canonical_order(names: Sequence[str], places: Sequence[int]) -> list[int]:
     """The places sorted by name, in an order that letter case and punctuation don't change."""
-    by_spelling = sorted(places, key=names.__getitem__)
-    return sorted(by_spelling, key=id_keys(names).__getitem__)
+    columns = {"key": id_keys(names), "name": names}
+    order = pc.sort_indices(pa.table(columns).take(places), [(name, "ascending") for name in columns])
+    return list(np.take(places, order).tolist())
 
 
 def gather(values: Floats, rows: Ints, columns: Ints) -> Floats:

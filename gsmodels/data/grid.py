@@ -97,7 +97,8 @@ def _is_comment(cells: list[str]) -> bool:
 def _lacks_corner(header: list[str], below: list[Row]) -> bool:
     """R's write.table names no column for the row names."""
     longer = [cells for _, cells in below if len(cells) == len(header) + 1]
-    if 2 * len(longer) <= len(below) or not any(cells[-1] for cells in longer):
+    unnamed = max(at for at, name in enumerate(header, 1) if name)
+    if 2 * len(longer) <= len(below) or not any(cells[unnamed] for cells in longer):
         return False
     ids_come_first = not is_number(longer[0][0]) and is_number(longer[0][1])
     return not (ids_come_first and name_keys(header[:1])[0] in headings.ANY_ID)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ import numpy as np
 
 from gsmodels.arrays import Floats
 from gsmodels.data import headings
-from gsmodels.data.cells import Numbers, id_keys, is_missing, is_number, level_key
+from gsmodels.data.cells import Numbers, id_keys, is_missing, is_number, level_key, substitute
 from gsmodels.data.ledger import Ledger, counted, quoted, some
 from gsmodels.data.specimens import TUMOURS, Specimen, from_barcode
 from gsmodels.data.tables import Table
@@ -22,11 +23,12 @@ if TYPE_CHECKING:
     from gsmodels.data.expression import Expression
 
 _ID_NAMES = (*headings.SAMPLE, *headings.PATIENT, "id", "name", "title")
+_PAST_THE_PATIENT = re.compile(r"([Tt](?i:cga)[-._]\w\w[-._]\w{4})[-._].*")
 
 
 def patient_keys(ids: Sequence[str]) -> list[str]:
     """Ids as `id_keys` spells them, with TCGA barcodes cut down to the patient."""
-    return [key[:12] if key.startswith("tcga-") else key for key in id_keys(ids)]
+    return id_keys(substitute(ids, lambda text: _PAST_THE_PATIENT.sub(r"\1", text)))
 
 
 def id_columns(table: Table) -> list[int]:

@@ -68,9 +68,10 @@ def _as_names(names: str | Sequence[str]) -> tuple[str, ...]:
 
 def _gathered(expression: Expression, places: list[int]) -> Patients:
     """The samples at `places`, with their genes in canonical order. Frees the file's own matrix."""
-    columns = canonical_order(expression.genes, [at for at, gene in enumerate(expression.genes) if gene])
-    if not columns:
+    named = [at for at, gene in enumerate(expression.genes) if gene]
+    if not named:
         raise InputError(f"{expression.source} has no genes with an id. Check the file.")
+    columns = canonical_order(expression.genes, named)
     values = gather(expression.values, np.array(places), np.array(columns))
     expression.values = values[:0].copy()
     samples, genes = np.array(expression.samples, dtype=object), np.array(expression.genes, dtype=object)

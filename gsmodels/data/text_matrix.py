@@ -136,10 +136,10 @@ def _is_second_header(cells: list[str], value_at: list[int]) -> bool:
 
 def _supply_header(grid: Grid, sample: str) -> list[Row]:
     """Name the columns of a file without a header, such as HTSeq's. Returns the row that isn't one."""
-    corner, *names = grid.header
+    corner, names = grid.header[0], list(filter(None, grid.header[1:]))
     if not corner or name_key(corner) in headings.ANY_ID or not names or not all(map(is_number, names)):
         return []
-    if len(names) == 1:
+    if names == grid.header[1:2]:
         row, grid.header = (grid.header_line, grid.header), ["gene", sample]
         grid.head.append(row)
         return [row]

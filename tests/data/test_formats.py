@@ -151,13 +151,13 @@ def test_gct_with_facts_about_genes_and_samples(study):
     study.check(study.read(f"#1.3\n6\t12\t1\t50\n{header}\n{facts}{body}"))
 
 
-@pytest.mark.parametrize("separator", [" ", "\t"])
-def test_r_write_table(study, separator):
+@pytest.mark.parametrize(("separator", "end"), [(" ", "\n"), ("\t", "\n"), (" ", " \n")])
+def test_r_write_table(study, separator, end):
     expression = study.expression.rename(columns=lambda name: name.replace("-", "."))
     options = {"sep": separator, "quoting": 2, "index_label": False}
     clinical = study.clinical.set_axis(list(map(str, range(1, 13))))
     study.samples = list(expression.columns)
-    study.check(study.read(expression.to_csv(**options), clinical.to_csv(**options)))
+    study.check(study.read(expression.to_csv(**options).replace("\n", end), clinical.to_csv(**options)))
 
 
 def test_r_write_csv_with_row_numbers(study):
@@ -192,6 +192,7 @@ def test_expression_alone_asks_for_the_clinical_table(study):
     ("header", "row"),
     [
         ("", "{gene}\t{value}"),
+        ("", "{gene}\t{value}\t"),
         ("gene_id\tnormalized_count\n", "{gene}|1\t{value}"),
         ("Name\tLength\tEffectiveLength\tTPM\tNumReads\n", "{gene}\t900\t850\t0.5\t{value}"),
     ],
