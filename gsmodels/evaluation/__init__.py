@@ -1,1 +1,1 @@
-"""Splits, metrics, baselines and cross-validation."""
+"""Held-out evaluation: splits, baselines, metrics with intervals, and the papers' protocols."""

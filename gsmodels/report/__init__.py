@@ -1,1 +1,1 @@
-"""Figures and the HTML report. Nothing here imports Keras."""
+"""Writing evaluations for people: a verdict, figures and one HTML page."""

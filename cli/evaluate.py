@@ -1,0 +1,151 @@
+"""`gsmodels evaluate`."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from gsmodels.cli.fit_options import fit_options
+from gsmodels.cli.input_options import TIMES, cohort_options
+from gsmodels.training.options import DEFAULT_MODEL
+
+_CROSS_VALIDATION_ONLY = {
+    *("models", "baselines", "folds", "repeats", "splits", "extended", "panel_sizes"),
+    *("recipe", "panel_size", "resamples", "precision"),
+}
+
+
+def comma_list(kind: click.ParamType) -> Callable[..., tuple[Any, ...]]:  # type: ignore[type-arg]
+    """A callback for an option that is given several times, or once with commas."""
+
+    def split(ctx: click.Context, param: click.Parameter, lists: tuple[str, ...]) -> tuple[Any, ...]:
+        return tuple(
+            kind(part.strip(), param, ctx) for text in lists for part in text.split(",") if part.strip()
+        )
+
+    return split
+
+
+def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The options of a long run: `jobs`, `out` and `overwrite`."""
+    folder = click.Path(file_okay=False, path_type=Path)
+    for option in (
+        click.option("--overwrite", is_flag=True, help="Replace the results already in --out."),
+        click.option("--out", type=folder, required=True, help="Folder for the results."),
+        click.option("--jobs", type=click.IntRange(1), help="Fits at a time.  [default: one a core]"),
+    ):
+        command = option(command)
+    return command
+
+
+def _given(ctx: click.Context) -> dict[str, click.Parameter]:
+    named = {str(param.name): param for param in ctx.command.params if param.name in ctx.params}
+    return {
+        name: p for name, p in named.items() if ctx.get_parameter_source(name) is not ParameterSource.DEFAULT
+    }
+
+
+def command_line(ctx: click.Context) -> str:
+    """The command that is running, quoted so that a shell would run it again."""
+    words = ["gsmodels", *(c.info_name or "" for c in (ctx.parent, ctx) if c and c.parent)]
+    for name, param in _given(ctx).items():
+        if isinstance(param, click.Option):
+            words.append(param.opts[0])
+        if not isinstance(value := ctx.params[name], bool):
+            parts = value if isinstance(value, tuple) else [value]
+            words.append(",".join(f"{part:.10g}" if isinstance(part, float) else str(part) for part in parts))
+    return shlex.join(words)
+
+
+def _refuse(ctx: click.Context, names: set[str], reason: str) -> None:
+    for name, param in _given(ctx).items():
+        if name in names:
+            raise click.UsageError(f"{param.opts[0]} {reason}. Leave out one of the two.")
+
+
+@click.command("evaluate", short_help="Score models on held-out patients, and write a report.")
+@click.argument("fitted", metavar="[MODEL]", required=False)
+@cohort_options
+@click.option(
+    "--model",
+    "models",
+    metavar="A,B",
+    multiple=True,
+    default=[DEFAULT_MODEL],
+    callback=comma_list(click.STRING),
+    help="Networks and baselines to cross-validate; see `gsmodels list`.",
+)
+@click.option(
+    "--baselines",
+    type=click.Choice(["yardsticks", "all", "none"]),
+    default="yardsticks",
+    help="What runs beside them. Yardsticks: kaplan-meier, ridge-cox and, with covariates, clinical-cox.",
+)
+@fit_options
+@click.option("--folds", type=click.IntRange(2), default=5, help="Folds in a repeat.")
+@click.option("--repeats", type=click.IntRange(1), default=3, help="Times to draw the folds.")
+@click.option(
+    "--splits",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Your own folds: a table of sample, repeat, fold.",
+)
+@click.option("--times", type=TIMES, help="Times to score.  [default: 1, 3 and 5 years, or event quartiles]")
+@click.option("--extended", is_flag=True, help="Refit for the genes' stability and the panel-size curve.")
+@click.option(
+    "--panel-sizes",
+    metavar="K,K",
+    multiple=True,
+    callback=comma_list(click.IntRange(1)),
+    help="Draw the panel-size curve at these sizes.",
+)
+@click.option("--no-report", is_flag=True, help="Write the tables alone.")
+@run_options
+@click.pass_context
+def command(
+    ctx: click.Context,
+    /,
+    *,
+    fitted: str | None,
+    cohort_source: dict[str, Any],
+    fit_settings: dict[str, Any],
+    no_report: bool,
+    jobs: int | None,
+    out: Path,
+    overwrite: bool,
+    **plan: Any,
+) -> None:
+    """Cross-validate models on a cohort or, given MODEL, score that fitted model on another cohort.
+
+    An interrupted run resumes from its finished folds when the same command is run again.
+    """
+    if fitted:
+        _refuse(ctx, _CROSS_VALIDATION_ONLY, f"is for cross-validation, and {fitted} is already fitted")
+    if plan["splits"]:
+        _refuse(ctx, {"folds", "repeats"}, "draws folds, and --splits gives them")
+
+    from gsmodels.console import say
+    from gsmodels.data.read import read_cohort
+    from gsmodels.evaluation.crossval import cross_validate
+    from gsmodels.evaluation.external import evaluate_saved
+    from gsmodels.evaluation.runner import Runner
+    from gsmodels.report.folder import EVALUATION, summary_text, write_evaluation
+    from gsmodels.training.options import FitOptions
+
+    options = FitOptions(**fit_settings)
+    with EVALUATION.resumable(out, overwrite=overwrite) as checkpoints:
+        if fitted:
+            evaluation = evaluate_saved(fitted, cohort_source, times=plan["times"], seed=options.seed)
+            say("\n".join(evaluation.cohort.notes))
+        else:
+            cohort = read_cohort(**cohort_source)
+            say("\n".join(cohort.notes))
+            evaluation = cross_validate(
+                cohort, options=options, runner=Runner(jobs, checkpoints, True), **plan
+            )
+        inputs = [*cohort_source.values(), plan["splits"], fitted and Path(fitted, "model.keras")]
+        write_evaluation(evaluation, out, report=not no_report, command=command_line(ctx), inputs=inputs)
+    say("\n".join([*evaluation.notes, f"Wrote {out if no_report else out / 'report.html'}."]))
+    click.echo(summary_text(evaluation))

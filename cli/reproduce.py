@@ -1,0 +1,91 @@
+"""`gsmodels reproduce`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gsmodels.cli.evaluate import comma_list, command_line, run_options
+from gsmodels.cli.input_options import cohort_options
+
+_SEED = click.option("--seed", type=click.IntRange(0), default=0, help="Seed of the splits and the fits.")
+
+
+@click.group("reproduce", short_help="Run a paper's protocol, and print our figures beside the paper's.")
+def command() -> None:
+    """Run a paper's protocol on a cohort, and print our figures beside the paper's.
+
+    An interrupted run resumes from its finished splits when the same command is run again.
+    """
+
+
+def _reproduce(
+    protocol: Any,
+    *,
+    cohort_source: dict[str, Any],
+    seed: int,
+    jobs: int | None,
+    out: Path,
+    overwrite: bool,
+    panel_size: int | None = None,
+    **plan: Any,
+) -> None:
+    from gsmodels.console import say
+    from gsmodels.data.read import read_cohort
+    from gsmodels.evaluation.runner import Runner
+    from gsmodels.report.folder import run_record
+    from gsmodels.report.reproduction import REPRODUCTION, comparison_text, write_reproduction
+    from gsmodels.training.options import FitOptions
+
+    with REPRODUCTION.resumable(out, overwrite=overwrite) as checkpoints:
+        cohort = read_cohort(**cohort_source)
+        say("\n".join(cohort.notes))
+        options = FitOptions(seed=seed, panel_size=panel_size)
+        reproduction = protocol(cohort, options, runner=Runner(jobs, checkpoints, True), **plan)
+        line = command_line(click.get_current_context())
+        write_reproduction(reproduction, out, run_record(cohort, seed, line, cohort_source.values()))
+    say("\n".join([*reproduction.notes, f"Wrote {out}."]))
+    click.echo(comparison_text(reproduction))
+
+
+@command.command("gaenet", short_help="GAENET's comparison, ablations, ensembles and genes.")
+@cohort_options
+@click.option("--repeats", type=click.IntRange(2), default=30, help="Random 80/20 splits.")
+@click.option(
+    "--ablation-repeats",
+    type=click.IntRange(2),
+    help="How many of them the ablations and ensemble sizes use.  [default: all]",
+)
+@click.option(
+    "--ensemble-sizes",
+    metavar="N,N",
+    multiple=True,
+    default=["2,3,5"],
+    callback=comma_list(click.IntRange(1)),
+    help="Sizes to try beside 1 and 10.",
+)
+@_SEED
+@run_options
+def gaenet(**arguments: Any) -> None:
+    """GAENET against ridge, SVM, forest and Coxnet on the deaths; its ablations, ensemble sizes and genes."""
+    from gsmodels.evaluation.reproduce_gaenet import reproduce_gaenet
+
+    _reproduce(reproduce_gaenet, **arguments)
+
+
+@command.command("gene-selection", short_help="Tables I and II: sparse-NMTLR and GIL by cancer type.")
+@cohort_options
+@click.option("--repeats", type=click.IntRange(2), default=5, help="Random 75/12.5/12.5 splits.")
+@click.option("--panel-size", type=click.IntRange(1), help="Genes selected for Table I.  [default: 164]")
+@_SEED
+@run_options
+def gene_selection(cohort_source: dict[str, Any], **arguments: Any) -> None:
+    """Tables I and II, on the cancer types present.
+
+    --strata names the column of cancer types, by default cancer_type. --covariates names the clinical
+    features of Table II.
+    """
+    from gsmodels.evaluation.reproduce_selection import reproduce_selection
+
+    source = cohort_source | {"strata": cohort_source["strata"] or "cancer_type"}
+    _reproduce(reproduce_selection, cohort_source=source, **arguments)

@@ -1,0 +1,121 @@
+"""Cross-validation of networks and baselines on the same folds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from gsmodels.data.cohort import Cohort
+from gsmodels.errors import InputError, TrainingError
+from gsmodels.evaluation.concordance import harrell_c
+from gsmodels.evaluation.heldout import HeldOut
+from gsmodels.evaluation.learners import Learner, check_names, choose_learners
+from gsmodels.evaluation.runner import Results, Runner
+from gsmodels.evaluation.selection import PANEL_SIZES, gene_tables, panel_curve, refit_on_halves
+from gsmodels.evaluation.splits import Split, make_splits, read_splits
+from gsmodels.evaluation.summary import Evaluation
+from gsmodels.evaluation.timeline import Timeline, make_timeline
+from gsmodels.training.options import DEFAULT_MODEL, FitOptions
+
+_EXTENDED_RESAMPLES = 10
+
+
+def plan_times(cohort: Cohort, splits: Sequence[Split], times: Sequence[float] | None = None) -> Timeline:
+    """The timeline that every split's training patients support, once the splits are known to be usable."""
+    timeline = make_timeline(cohort, times, min(cohort.time[split.train].max() for split in splits))
+    strata, comparable = cohort.stratum_codes, False
+    for split in splits:
+        if not cohort.event[split.train].any():
+            raise InputError(
+                f"Repeat {split.repeat}, fold {split.fold} leaves no event to train on. Use other splits."
+            )
+        rows = split.test
+        comparable |= np.isfinite(
+            harrell_c(cohort.time[rows], cohort.event[rows], np.zeros(len(rows)), strata[rows])
+        )
+    if not comparable:
+        raise InputError(
+            "No test fold holds an event and a patient followed for longer. Use fewer, larger folds."
+        )
+    return timeline
+
+
+def _unseen_notes(cohort: Cohort, splits: Sequence[Split]) -> list[str]:
+    categories = cohort.covariates.select_dtypes(exclude="number").items()
+    columns = [(column, "it counts as missing there") for _, column in categories]
+    if cohort.strata is not None:
+        columns.append(
+            (cohort.strata, "its patients are ranked as in the largest stratum there, and get no curve")
+        )
+    notes = []
+    for column, remedy in columns:
+        unseen = set().union(*(set(column.dropna()) - set(column.iloc[split.train]) for split in splits))
+        if unseen:
+            notes.append(f"Some training folds lack {column.name} {', '.join(sorted(unseen))}: {remedy}.")
+    return notes
+
+
+def _check_results(results: Results) -> None:
+    """A run goes on without a failed model, unless no network is left, or nothing at all."""
+    networks = [name for name, role in results.roles.items() if not role.baseline]
+    if not results.held_out.keys() & set(networks or results.roles):
+        raise TrainingError(" ".join(results.notes()))
+
+
+def cross_validate(
+    cohort: Cohort,
+    models: Sequence[str | Learner] = (DEFAULT_MODEL,),
+    options: FitOptions | None = None,
+    *,
+    baselines: str = "yardsticks",
+    folds: int = 5,
+    repeats: int = 3,
+    splits: Path | Sequence[Split] | None = None,
+    times: Sequence[float] | None = None,
+    extended: bool = False,
+    panel_sizes: Sequence[int] = (),
+    runner: Runner | None = None,
+) -> Evaluation:
+    """Fit every model on each training fold and score it on the patients held out.
+
+    Args:
+        models: names of networks and baselines, or learners of your own.
+        options: for the networks named; its `model` is ignored. `seed` also draws the folds, and `resamples`
+            refits on that many halves of the cohort to measure the genes' stability.
+        baselines: what runs beside the models: `yardsticks`, `all` or `none`.
+        splits: a file or a list, in place of `folds` and `repeats`.
+        extended: measure stability on halves and draw the panel-size curve, with default settings.
+        panel_sizes: draw the panel-size curve at these sizes.
+    """
+    options, runner, notes = options or FitOptions(), runner or Runner(), list[str]()
+    check_names(models)
+    if (largest := max([options.panel_size or 0, *panel_sizes])) > len(cohort.genes):
+        raise InputError(
+            f"A panel of {largest} genes can't be drawn from {len(cohort.genes)}. Ask for a smaller one."
+        )
+    if isinstance(splits, Path):
+        splits, notes = read_splits(splits, cohort)
+    splits = splits or make_splits(cohort, folds, repeats, options.seed)
+    timeline = plan_times(cohort, splits, times)
+    learners = choose_learners(models, baselines, options, cohort)
+
+    results = runner.run(cohort, learners, splits, timeline.grid, options.seed)
+    _check_results(results)
+    notes += [*timeline.notes(), *_unseen_notes(cohort, splits), *results.notes()]
+    evaluation = Evaluation(cohort, splits, timeline, results, options.seed)
+
+    named = [learner for learner in learners if learner in models or learner.name in models]
+    halves: dict[str, list[HeldOut]] = {}
+    if resamples := options.resamples or _EXTENDED_RESAMPLES * extended:
+        halves, problems = refit_on_halves(evaluation, named, resamples, runner)
+        notes += problems
+    extras = gene_tables(evaluation, halves)
+    if extended and not panel_sizes:
+        panel_sizes = [size for size in PANEL_SIZES if size < len(cohort.genes)]
+    if panel_sizes:
+        curve, problems = panel_curve(evaluation, named, sorted(set(panel_sizes)), runner)
+        notes += problems
+        if len(curve):
+            extras["panel_curve"] = curve
+    return replace(evaluation, notes=notes, extras=extras)

@@ -1,0 +1,113 @@
+"""Networks and baselines behind one interface."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib import import_module
+from typing import NamedTuple
+
+from gsmodels.data.cohort import Cohort
+from gsmodels.errors import InputError
+from gsmodels.evaluation.names import BASELINES, CLINICAL_MODEL, NULL_MODEL, SIMPLE_MODELS
+from gsmodels.training.options import NETWORKS, FitOptions
+from gsmodels.training.prediction import Predictor
+
+FitPanels = Callable[[Cohort, int, Sequence[int]], Sequence[Predictor]]
+
+
+class Role(NamedTuple):
+    """A model's part in a comparison."""
+
+    baseline: bool
+    description: str
+
+
+@dataclass(frozen=True)
+class Learner:
+    """A way to make a model from training patients.
+
+    Attributes:
+        fit: takes the training cohort and a seed. Models that share work can come back together, by name.
+        baseline: others are compared with the best of these.
+        fit_panels: takes the cohort, a seed and panel sizes, and gives one model for each size.
+    """
+
+    name: str
+    fit: Callable[[Cohort, int], Predictor | Mapping[str, Predictor]]
+    baseline: bool = False
+    description: str = ""
+    fit_panels: FitPanels | None = None
+
+
+def fit_network(options: FitOptions, train: Cohort, seed: int) -> Predictor:
+    from gsmodels.training.fit import fit
+
+    return fit(train, replace(options, seed=seed, resamples=0))
+
+
+def _fit_network_panels(
+    options: FitOptions, train: Cohort, seed: int, sizes: Sequence[int]
+) -> Sequence[Predictor]:
+    from gsmodels.training.fit import fit_panels
+
+    return fit_panels(train, replace(options, seed=seed, resamples=0, panel_size=None), list(sizes))
+
+
+def _fit_one_panel(fit_panels: FitPanels, size: int, train: Cohort, seed: int) -> Predictor:
+    return fit_panels(train, seed, [size])[0]
+
+
+def network(options: FitOptions, name: str | None = None) -> Learner:
+    """The network that `gsmodels fit` would train with these options."""
+    import_module("gsmodels.training.fit")  # here, before threads race to import it
+    panel = f", {options.panel_size} genes" if options.panel_size else ""
+    return Learner(
+        name or options.model,
+        partial(fit_network, options),
+        options.model in BASELINES,
+        f"{NETWORKS[options.model][2]} ({options.recipe} recipe{panel})",
+        partial(_fit_network_panels, options),
+    )
+
+
+def baseline(name: str, panel_size: int | None = None) -> Learner:
+    """A simple model. One that selects genes is held to `panel_size`; the others use every gene."""
+    module_name, function, description = SIMPLE_MODELS[name]
+    module = import_module(f"gsmodels.evaluation.{module_name}")
+    fit, fit_panels = getattr(module, function), getattr(module, f"{function}_panels", None)
+    if fit_panels and panel_size:
+        fit, description = (
+            partial(_fit_one_panel, fit_panels, panel_size),
+            f"{description} ({panel_size} genes)",
+        )
+    return Learner(name, fit, True, description, fit_panels)
+
+
+def check_names(models: Sequence[str | Learner]) -> None:
+    known = [*NETWORKS, *SIMPLE_MODELS]
+    if not models:
+        raise InputError(f"--model names no model. Choose from: {', '.join(known)}.")
+    for model in models:
+        if isinstance(model, str) and model not in known:
+            raise InputError(f"Unknown model {model!r}. Choose from: {', '.join(known)}.")
+
+
+def choose_learners(
+    models: Sequence[str | Learner], baselines: str, options: FitOptions, cohort: Cohort
+) -> list[Learner]:
+    """Those named, then the `baselines` to go with them: `yardsticks`, `all` or `none`."""
+    yardsticks = [NULL_MODEL, *([CLINICAL_MODEL] if len(cohort.covariates.columns) else []), "ridge-cox"]
+    sets = {"yardsticks": yardsticks, "all": list(BASELINES), "none": []}
+    if baselines not in sets:
+        raise InputError(f"Unknown set of baselines {baselines!r}. Choose from: {', '.join(sets)}.")
+    chosen: dict[str, Learner] = {}
+    for model in [*models, *sets[baselines]]:
+        if isinstance(model, Learner):
+            learner = model
+        elif model in SIMPLE_MODELS:
+            learner = baseline(model, options.panel_size)
+        else:
+            settings = options if model in models else FitOptions(precision=options.precision)
+            learner = network(replace(settings, model=model))
+        chosen.setdefault(learner.name, learner)
+    return list(chosen.values())

@@ -1,0 +1,23 @@
+"""The baselines by name. This imports none of them, so listing them is instant."""
+
+from gsmodels.training.options import NETWORKS
+
+# Name -> (module under gsmodels.evaluation, its function, description). A model that can be held to a number
+# of genes has a second function beside it, whose name ends in `_panels`.
+SIMPLE_MODELS = {
+    "kaplan-meier": (
+        "baselines",
+        "kaplan_meier",
+        "One survival curve for all patients, or one for each stratum",
+    ),
+    "clinical-cox": ("baselines", "clinical_cox", "Cox regression on the covariates alone"),
+    "ridge": ("peers", "ridge", "Ridge regression of log time, weighted for censoring"),
+    "ridge-cox": ("baselines", "ridge_cox", "Cox regression on all genes with a ridge penalty"),
+    "coxnet": ("peers", "coxnet", "Cox regression with an elastic-net penalty"),
+    "rsf": ("peers", "random_survival_forest", "Random survival forest"),
+    "survival-svm": ("peers", "survival_svm", "Linear ranking support vector machine"),
+}
+BASELINES = {name: entry[2] for name, entry in SIMPLE_MODELS.items()} | {
+    name: NETWORKS[name][2] for name in ("mtlr", "nmtlr")
+}
+NULL_MODEL, CLINICAL_MODEL = "kaplan-meier", "clinical-cox"

@@ -1,0 +1,48 @@
+"""What someone needs in order to repeat a run."""
+
+import hashlib
+import json
+import platform
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+
+from gsmodels import __version__
+from gsmodels.data.cohort import Cohort
+
+_LIBRARIES = (
+    "keras",
+    "tensorflow",
+    "tensorflow-probability",
+    "scikit-survival",
+    "scikit-learn",
+    "numpy",
+    "scipy",
+)
+
+
+def cohort_digest(cohort: Cohort) -> str:
+    """SHA-256 of everything in the cohort that a fit can see."""
+    columns = [cohort.samples, cohort.genes, cohort.time, cohort.event, cohort.groups, cohort.strata]
+    labels = [None if column is None else column.tolist() for column in columns]
+    description = [cohort.scale, cohort.time_unit, cohort.covariates.to_dict("list"), *labels]
+    digest = hashlib.sha256(json.dumps(description).encode())
+    digest.update(np.ascontiguousarray(cohort.expression).data)
+    return digest.hexdigest()
+
+
+def file_digests(paths: Iterable[object]) -> dict[str, str]:
+    """SHA-256 of each of `paths` that is a file."""
+    digests = {}
+    for path in paths:
+        if isinstance(path, Path) and path.is_file():
+            with path.open("rb") as file:
+                digests[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
+    return digests
+
+
+def versions() -> dict[str, str]:
+    installed = {name: found.version for name in _LIBRARIES for found in metadata.distributions(name=name)}
+    return {"gsmodels": __version__, "Python": platform.python_version(), **installed}

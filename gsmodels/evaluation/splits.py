@@ -1,0 +1,121 @@
+"""Which patients are held out when."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gsmodels.arrays import Ints
+from gsmodels.data.cohort import Cohort
+from gsmodels.data.tables import Table, load_table
+from gsmodels.errors import InputError
+from gsmodels.output import unescape_cell
+from gsmodels.training.folds import assign_folds
+
+COLUMNS = ["sample", "repeat", "fold"]
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Positions in a cohort to train on and to test on."""
+
+    repeat: int | str
+    fold: int | str
+    train: Ints
+    test: Ints
+
+
+def derived_seed(seed: int, *place: int) -> int:
+    """A seed for one part of a run, unrelated to the other parts' and to any other run's."""
+    return int(np.random.SeedSequence(seed, spawn_key=place).generate_state(1)[0] >> 2)
+
+
+def make_splits(cohort: Cohort, folds: int = 5, repeats: int = 3, seed: int = 0) -> list[Split]:
+    """Repeated folds that balance events and strata and keep a group's samples together."""
+    if folds < 2 or repeats < 1:
+        raise InputError(f"Cross-validation needs at least 2 folds and 1 repeat, not {folds} and {repeats}.")
+    splits = []
+    for repeat in range(repeats):
+        held = assign_folds(cohort, folds, derived_seed(seed, repeat))
+        splits += [
+            Split(repeat, fold, np.flatnonzero(held != fold), np.flatnonzero(held == fold))
+            for fold in range(folds)
+        ]
+    return splits
+
+
+def holdout_splits(cohort: Cohort, parts: int, repeats: int, seed: int, *, set_aside: int = 0) -> list[Split]:
+    """Independent random splits that test on one of `parts` and keep `set_aside` more out of training."""
+    held = [assign_folds(cohort, parts, derived_seed(seed, repeat)) for repeat in range(repeats)]
+    return [
+        Split(repeat, 0, np.flatnonzero(part > set_aside), np.flatnonzero(part == 0))
+        for repeat, part in enumerate(held)
+    ]
+
+
+def _labels(column: pd.Series) -> pd.Series:
+    return column.astype(int) if column.str.fullmatch(r"-?\d{1,9}").all() else column
+
+
+def _refuse_rows(source: Table, rows: pd.DataFrame, problem: str) -> None:
+    if len(rows):
+        raise InputError(f"{source.place(rows.index[0])}: sample {rows['sample'].iloc[0]!r} {problem}")
+
+
+def read_splits(path: Path, cohort: Cohort) -> tuple[list[Split], list[str]]:
+    """The splits in a table of `sample`, `repeat` and `fold`, and notes on what didn't match the cohort.
+
+    A sample that a repeat doesn't list is only trained on in that repeat.
+    """
+    source = load_table(path)
+    needed = f"splits need {', '.join(COLUMNS)}"
+    table = pd.DataFrame(
+        {name: source.columns[source.require(name, needed)] for name in COLUMNS}, dtype=object
+    )
+    table["sample"] = table["sample"].map(unescape_cell)
+    _refuse_rows(
+        source, table[(table == "").any(axis=1)], "has an empty cell. Fill it in, or delete the row."
+    )
+    table = table.assign(repeat=_labels(table["repeat"]), fold=_labels(table["fold"])).drop_duplicates()
+    twice = table[table.duplicated(["sample", "repeat"])]
+    _refuse_rows(source, twice, "is in two folds of one repeat. Give it one fold in each repeat.")
+
+    table["row"] = pd.Index(cohort.samples).get_indexer(table["sample"])
+    strangers = table.loc[table["row"] < 0, "sample"].unique()
+    table = table[table["row"] >= 0]
+    if table.empty:
+        raise InputError(
+            f"{path} names none of the cohort's samples, such as {cohort.samples[0]!r}. Use its names."
+        )
+    notes = []
+    if len(strangers):
+        notes.append(
+            f"Ignored {len(strangers)} samples of {path.name} not in the cohort, such as {strangers[0]}."
+        )
+    if untested := len(cohort) - table["row"].nunique():
+        notes.append(f"{untested} samples are not in {path.name}: they are trained on and never tested.")
+
+    splits = []
+    for (repeat, fold), rows in table.groupby(["repeat", "fold"]):
+        test = np.sort(rows["row"].to_numpy())
+        train = np.setdiff1d(np.arange(len(cohort)), test)
+        if not len(train):
+            raise InputError(
+                f"{path}: repeat {repeat} has every sample in fold {fold}. Leave some to train on."
+            )
+        if cohort.groups is not None:
+            parted = pd.Series(cohort.groups[rows["row"]]).isin(cohort.groups[train]).to_numpy()
+            problem = (
+                "is tested while a sample of the same patient or group is trained on. Put them in one fold."
+            )
+            _refuse_rows(source, rows[parted], problem)
+        splits.append(Split(repeat, fold, train, test))
+    return splits, notes
+
+
+def splits_table(splits: Sequence[Split], cohort: Cohort) -> pd.DataFrame:
+    """The splits in the form that `read_splits` takes."""
+    parts = [{"sample": cohort.samples[s.test], "repeat": s.repeat, "fold": s.fold} for s in splits]
+    return pd.concat(map(pd.DataFrame, parts), ignore_index=True)

@@ -1,0 +1,235 @@
+"""The report's figures. Each takes an evaluation, and gives None where it has nothing to show."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from gsmodels.arrays import Floats
+from gsmodels.evaluation.curves import KaplanMeier
+from gsmodels.evaluation.metrics import C_INDEX, INTEGRATED_BRIER, SLOPE, in_stratum
+from gsmodels.evaluation.names import CLINICAL_MODEL, NULL_MODEL
+from gsmodels.evaluation.summary import Evaluation
+from gsmodels.report import style
+from gsmodels.report.style import COLOURS, GREY, GUIDE, new_figure, series, short
+from gsmodels.report.verdict import leading_model
+from gsmodels.report.wording import moment
+from gsmodels.training.prediction import RISK_GROUPS
+
+_GROUP_COLOURS = (COLOURS[0], GREY, COLOURS[1])
+_CALIBRATION_GROUPS, _LEAST_IN_A_GROUP = 5, 20
+_THRESHOLDS = np.linspace(0.01, 0.9, 90)
+
+
+def featured(evaluation: Evaluation) -> list[str]:
+    """The few models that are drawn in detail: the networks, the best baseline and the clinical model."""
+    networks = [name for name, role in evaluation.results.roles.items() if not role.baseline]
+    wanted = [
+        leading_model(evaluation),
+        *networks[:4],
+        evaluation.best(C_INDEX, baseline=True),
+        CLINICAL_MODEL,
+    ]
+    return [
+        name for name in dict.fromkeys(wanted) if name and name != NULL_MODEL and name in evaluation.estimates
+    ]
+
+
+def comparison(evaluation: Evaluation) -> Figure:
+    names, drawn = list(evaluation.estimates), featured(evaluation)
+    null = evaluation.estimate(NULL_MODEL, INTEGRATED_BRIER).value if NULL_MODEL in names else np.nan
+    panels = [
+        (C_INDEX, "C-index", "higher is better", 0.5),
+        (INTEGRATED_BRIER, "Integrated Brier score", "lower is better", null),
+        (SLOPE, "Calibration slope", "1 is right", 1),
+    ]
+    figure, (row,) = new_figure(0.75 + 0.25 * len(names), columns=3, sharey=True)
+    for axes, (metric, title, reading, guide) in zip(row, panels, strict=True):
+        for place, name in enumerate(names):
+            look = series(drawn.index(name)) if name in drawn else {"color": GREY, "marker": "o"}
+            style.draw_intervals(axes, [place], [evaluation.estimates[name][metric]], **look)
+        axes.axvline(guide, **GUIDE)
+        axes.set(title=title, xlabel=reading)
+        style.label_rows(axes, names)
+    # A score with no signal has a wild slope, which mustn't squeeze the others together.
+    row[-1].set_xlim(*np.clip(row[-1].get_xlim(), -1, 3.5))
+    return figure
+
+
+def _draw_groups(axes: Any, counts: Any, time: Floats, event: Any, groups: Any) -> None:
+    end = float(np.quantile(time, 0.98))
+    ticks = np.array(
+        [tick for tick in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(0, end) if 0 <= tick <= end]
+    )
+    for place, (label, colour) in enumerate(zip(RISK_GROUPS, _GROUP_COLOURS, strict=True)):
+        members = groups == place
+        for tick in ticks:
+            counts.text(
+                tick,
+                place,
+                str((time[members] >= tick).sum()),
+                ha="center",
+                va="center",
+                color=colour,
+                size=7,
+            )
+        if not members.any():
+            continue
+        curve = KaplanMeier.of_survival(time[members], event[members])
+        steps = np.r_[-end / 1e6, curve.times[curve.events > 0], curve.times[-1]]
+        axes.step(steps, curve.at(steps), where="post", color=colour, label=f"{label} risk")
+        axes.fill_between(steps, *curve.interval(steps), step="post", color=colour, alpha=0.14, linewidth=0)
+    axes.set(xlim=(-0.08 * end, 1.03 * end), ylim=(0, 1.02), xticks=ticks)
+    counts.set(xlim=axes.get_xlim(), xticks=[], frame_on=False)
+    style.label_rows(counts, RISK_GROUPS)
+    counts.set_title("At risk", size=7, weight="normal", pad=2)
+
+
+def kaplan_meier(evaluation: Evaluation) -> Figure | None:
+    cohort = evaluation.cohort
+    pooled = {name: evaluation.pooled(name) for name in featured(evaluation)}
+    pooled = {name: parts for name, parts in pooled.items() if (parts[2] >= 0).any()}
+    if not pooled:
+        return None
+    columns = 2 if len(pooled) == 4 else min(len(pooled), 3)
+    rows = -(-len(pooled) // columns)
+    width = style.WIDTH if columns > 1 else 4.4
+    figure, grid = new_figure(0.3 + 2.9 * rows, 2 * rows, columns, width, height_ratios=[4.5, 1] * rows)
+    for place, (axes, counts) in enumerate(zip(grid[::2].flat, grid[1::2].flat, strict=True)):
+        if place >= len(pooled):
+            axes.remove(), counts.remove()
+            continue
+        name, (patients, _, groups, _) = list(pooled.items())[place]
+        _draw_groups(axes, counts, cohort.time[patients], cohort.event[patients], groups)
+        axes.set(title=short(name), xlabel=(cohort.time_unit or "time").capitalize())
+        if place % columns:
+            counts.set_yticks([])
+        else:
+            axes.set_ylabel("Survival")
+    style.legend_below(figure, grid[0, 0])
+    return figure
+
+
+def _with_curves(evaluation: Evaluation) -> list[tuple[str, dict[str, Any]]]:
+    """The featured models that draw curves, each with its look."""
+    looks = [(name, series(place)) for place, name in enumerate(featured(evaluation))]
+    return [(name, look) for name, look in looks if np.isfinite(evaluation.pooled(name)[3]).any()]
+
+
+def _by_time(evaluation: Evaluation, **grid: Any) -> tuple[Figure, list[tuple[Any, int]]]:
+    """A panel, and its place on the grid, for each of the first, middle and last times."""
+    scored = evaluation.timeline.scored
+    times = np.unique(scored[[0, len(scored) // 2, -1]])
+    figure, (row,) = new_figure(2.75, 1, len(times), min(style.WIDTH, 1.2 + 2.6 * len(times)), **grid)
+    for axes, time in zip(row, times, strict=True):
+        axes.set_title(f"At {moment(time, evaluation.cohort)}")
+    return figure, list(zip(row, evaluation.timeline.places(times), strict=True))
+
+
+def _calibration_points(evaluation: Evaluation, name: str, place: int) -> Iterator[tuple[float, ...]]:
+    """Predicted survival, then observed with its interval, for groups that are formed within each fold."""
+    rows, splits, _, survival = evaluation.pooled(name)
+    drawn = np.isfinite(survival[:, place])
+    rows, splits, predicted = rows[drawn], splits[drawn], survival[drawn, place]
+    count = int(np.clip(len(rows) // _LEAST_IN_A_GROUP, 1, _CALIBRATION_GROUPS))
+    groups = np.zeros(len(rows), dtype=np.int64)
+    for members in splits == np.unique(splits)[:, None]:
+        groups[members] = (
+            np.searchsorted(np.sort(predicted[members]), predicted[members]) * count // members.sum()
+        )
+    at = evaluation.timeline.grid[[place]]
+    for members in groups == np.unique(groups)[:, None]:
+        curve = KaplanMeier.of_survival(
+            evaluation.cohort.time[rows[members]], evaluation.cohort.event[rows[members]]
+        )
+        yield predicted[members].mean(), *np.concatenate([curve.at(at), *curve.interval(at)])
+
+
+def calibration(evaluation: Evaluation) -> Figure | None:
+    if not (models := _with_curves(evaluation)):
+        return None
+    figure, panels = _by_time(evaluation)
+    for axes, place in panels:
+        for name, look in models:
+            predicted, observed, low, high = np.reshape(
+                list(_calibration_points(evaluation, name, place)), (-1, 4)
+            ).T
+            axes.vlines(predicted, low, high, color=look["color"], linewidth=0.7, alpha=0.6)
+            axes.plot(predicted, observed, label=short(name), linewidth=0.9, clip_on=False, **look)
+        limits = max(np.floor(10 * np.min(axes.dataLim.min)) / 10, 0) if axes.dataLim.y0 < 1 else 0.9, 1
+        axes.axline((0, 0), slope=1, **GUIDE)
+        axes.set(xlim=limits, ylim=limits, xlabel="Predicted survival")
+        axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    panels[0][0].set_ylabel("Observed survival")
+    style.legend_below(figure, panels[0][0])
+    return figure
+
+
+def decisions(evaluation: Evaluation) -> Figure | None:
+    if not (models := _with_curves(evaluation)):
+        return None
+    figure, panels = _by_time(evaluation)
+    benefits, places = {}, [place for _, place in panels]
+    for name, _ in models:
+        rows = np.concatenate([split.test for split in evaluation.splits])
+        survival = np.concatenate([fold.survival for fold in evaluation.results.held_out[name]])
+        status = evaluation.scorer.status(rows, survival)
+        benefits[name] = {place: status.net_benefit(place, _THRESHOLDS) for place in places}
+    for axes, place in panels:
+        for name, look in models:
+            axes.plot(_THRESHOLDS, benefits[name][place], color=look["color"], label=short(name))
+        share = max(1 - np.nan_to_num(status.observed()[place]), 0.01)
+        axes.plot(_THRESHOLDS, (share - _THRESHOLDS) / (1 - _THRESHOLDS), label="treat all", **GUIDE)
+        axes.axhline(0, color="black", linewidth=0.6, label="treat none")
+        axes.set(
+            xlim=(0, min(0.15 + 3 * share, 0.9)), ylim=(-0.15 * share, 1.08 * share), xlabel="Threshold risk"
+        )
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    panels[0][0].set_ylabel("Net benefit")
+    style.legend_below(figure, panels[0][0])
+    return figure
+
+
+def strata(evaluation: Evaluation) -> Figure | None:
+    names, models = evaluation.scorer.stratum_names, featured(evaluation)
+    if not names or not models:
+        return None
+    metrics = [*map(in_stratum, names), C_INDEX, "c_index_pooled"]
+    figure, ((axes,),) = new_figure(0.9 + (0.12 + 0.07 * len(models)) * len(metrics), width=5.5)
+    for place, model in enumerate(models):
+        rows = np.arange(len(metrics)) + 0.7 * (place - (len(models) - 1) / 2) / len(models)
+        estimates = [evaluation.estimates[model][metric] for metric in metrics]
+        style.draw_intervals(axes, rows, estimates, label=short(model), **series(place))
+    axes.axvline(0.5, **GUIDE)
+    axes.axhspan(len(names) - 0.5, len(metrics), color="#f3f4f6", zorder=-1)
+    axes.set_xlabel("C-index")
+    style.label_rows(axes, [*names, "Within strata", "Pooled"])
+    style.legend_below(figure, axes)
+    return figure
+
+
+def panel_sizes(evaluation: Evaluation) -> Figure | None:
+    if (curve := evaluation.extras.get("panel_curve")) is None:
+        return None
+    models, drawn = list(curve.groupby("model", sort=False)), featured(evaluation)
+    figure, (row,) = new_figure(2.7, 1, len(models), style.WIDTH if len(models) > 1 else 4.4, sharey=True)
+    for axes, (model, points) in zip(row, models, strict=True):
+        own = series(drawn.index(model)) if model in drawn else {"color": "black", "marker": "o"}
+        for kind, look in {
+            "selected": own,
+            "random": {"color": GREY, "marker": "x", "linestyle": ":"},
+        }.items():
+            line = points[points["panel"] == kind]
+            axes.fill_between(
+                line["size"], line["low"], line["high"], color=look["color"], alpha=0.13, linewidth=0
+            )
+            axes.plot(line["size"], line["value"], label=f"{kind} genes", **look)
+        axes.set(xscale="log", title=short(str(model)), xlabel="Genes in the panel")
+        axes.set_xticks(line["size"], line["size"])
+        axes.minorticks_off()
+        axes.legend(loc="lower right")
+    row[0].set_ylabel("Held-out C-index")
+    return figure

@@ -1,0 +1,97 @@
+"""One look for every figure, at a journal's full width."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+WIDTH = 7.1  # inches: 180 mm
+# Okabe and Ito's colours, which stay distinct under colour blindness.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+MARKERS = "osD^v<"
+GREY = "#6b7280"
+GUIDE: dict[str, Any] = {"color": "#9ca3af", "linewidth": 0.7, "linestyle": "--", "zorder": 0}
+_LONGEST_LABEL = 28
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 8,
+    "axes.titlesize": 8.5,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4,
+    "legend.frameon": False,
+    "text.parse_math": False,  # names come from users' files
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "gsmodels",
+}
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Draw and save figures inside this, whatever the user's matplotlibrc says."""
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)
+        # The SVG keeps text as text, so a browser finds the characters that our font lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+def new_figure(
+    height: float, rows: int = 1, columns: int = 1, width: float = WIDTH, **grid: Any
+) -> tuple[Figure, Any]:
+    """A figure and its `[rows, columns]` array of axes."""
+    figure = Figure((width, height), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **grid)
+
+
+def series(place: int) -> dict[str, Any]:
+    """The colour and marker of one of several models."""
+    return {"color": COLOURS[place % len(COLOURS)], "marker": MARKERS[place % len(MARKERS)]}
+
+
+def short(label: str) -> str:
+    text = "".join(character if character.isprintable() else " " for character in label)
+    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "\N{HORIZONTAL ELLIPSIS}"
+
+
+def label_rows(axes: Axes, labels: Sequence[str]) -> None:
+    """Name the rows 0, 1, ... from the top."""
+    axes.set_yticks(range(len(labels)), [short(label) for label in labels])
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+
+
+def draw_intervals(axes: Axes, rows: Any, estimates: Any, **look: Any) -> None:
+    """A point and a horizontal line for each (value, low, high)."""
+    value, low, high = np.array(estimates, dtype=float).T[:3]
+    axes.hlines(rows, low, high, color=look["color"], linewidth=1)
+    axes.plot(value, rows, linestyle="", **look)
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+
+
+def legend_below(figure: Figure, axes: Axes) -> None:
+    handles, labels = axes.get_legend_handles_labels()
+    if handles:
+        figure.legend(handles, labels, loc="outside lower center", ncols=min(len(labels), 5))
+
+
+def save_figure(figure: Figure, folder: Path, name: str) -> bytes:
+    """Write the figure as PDF and SVG, and return the SVG."""
+    folder.mkdir(exist_ok=True)
+    figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
+    figure.set_layout_engine("none")  # laying out is most of the time, and it is done
+    figure.savefig(folder / f"{name}.svg", metadata={"Date": None})
+    return (folder / f"{name}.svg").read_bytes()

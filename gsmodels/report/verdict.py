@@ -1,0 +1,118 @@
+"""What an evaluation shows, in plain words. A difference is called clear when its 95% interval excludes 0."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gsmodels.evaluation.metrics import C_INDEX, INTEGRATED_BRIER, SLOPE, at_time
+from gsmodels.evaluation.names import CLINICAL_MODEL, NULL_MODEL
+from gsmodels.evaluation.summary import Evaluation
+from gsmodels.report.wording import moment, with_interval
+
+_LARGE_GAP = 0.05  # in survival probability
+
+
+@dataclass(frozen=True)
+class Verdict:
+    headline: str
+    findings: list[str]
+
+
+def leading_model(evaluation: Evaluation) -> str:
+    """The model that the report is about: the best network, or the best baseline where there is none."""
+    best = evaluation.best(C_INDEX, baseline=False) or evaluation.best(C_INDEX, baseline=True)
+    return best or next(iter(evaluation.estimates))
+
+
+def _rival(evaluation: Evaluation, model: str) -> str | None:
+    best = evaluation.best(C_INDEX, baseline=True)
+    return None if best in (model, NULL_MODEL) else best
+
+
+def _worst_gap(evaluation: Evaluation, model: str) -> float | None:
+    """The time at which mean predicted survival is furthest from the observed, if it is clearly far."""
+    gaps = {t: evaluation.estimates[model][at_time("calibration_gap", t)] for t in evaluation.timeline.scored}
+    far = [time for time, gap in gaps.items() if abs(gap.value) > _LARGE_GAP and gap.low * gap.high > 0]
+    return max(far, key=lambda time: abs(gaps[time].value), default=None)
+
+
+def _headline(evaluation: Evaluation, model: str) -> str:
+    rival = _rival(evaluation, model)
+    if not any(evaluation.estimates[name][C_INDEX].low > 0.5 for name in (model, rival or model)):
+        who = f"{model} doesn't rank these" if evaluation.external else "No model ranks"
+        return f"{who} patients clearly better than chance."
+    if rival is None:
+        if _worst_gap(evaluation, model) is not None:
+            return (
+                f"{model} ranks patients better than chance, but its survival probabilities don't hold here."
+            )
+        return f"{model} ranks patients better than chance."
+    gain = evaluation.difference(model, rival, C_INDEX)
+    if gain.low > 0:
+        return f"{model} ranks patients better than the best baseline, {rival}."
+    if gain.high < 0:
+        return f"The simpler model wins: {rival} ranks patients better than {model}."
+    if gain.value <= 0:
+        return f"The simpler model is enough: {rival} ranks patients at least as well as {model}."
+    return f"{model} is not clearly better than the simpler {rival}."
+
+
+def _ranking(evaluation: Evaluation, model: str) -> list[str]:
+    c_index, strata = evaluation.estimates[model][C_INDEX], evaluation.cohort.strata
+    if not np.isfinite(c_index.value):
+        return ["No patient outlived another's event, so the ranking can't be scored."]
+    pair = "two held-out patients" + ("" if strata is None else f" of the same {strata.name}")
+    found = [
+        f"Of {pair}, {model} gives the higher risk to the one with the earlier event {c_index.value:.0%} of "
+        f"the time, where chance gives 50%: a C-index of {with_interval(c_index, label='95% interval ')}."
+    ]
+    if rival := _rival(evaluation, model):
+        gain = with_interval(evaluation.difference(model, rival, C_INDEX), "+.3f")
+        found.append(
+            f"The best baseline, {rival}, scores {evaluation.estimates[rival][C_INDEX].value:.3f}. On the "
+            f"same patients, {model} differs from it by {gain}."
+        )
+    if CLINICAL_MODEL in evaluation.estimates and model not in (CLINICAL_MODEL, NULL_MODEL):
+        added = evaluation.difference(model, CLINICAL_MODEL, C_INDEX)
+        effect = "add to" if added.low > 0 else "take away from" if added.high < 0 else "add nothing clear to"
+        found.append(
+            f"The genes {effect} the clinical model: the C-index changes by {with_interval(added, '+.3f')}."
+        )
+    return found
+
+
+def _probabilities(evaluation: Evaluation, model: str) -> list[str]:
+    estimates, found = evaluation.estimates[model], []
+    brier, slope = estimates[INTEGRATED_BRIER], estimates[SLOPE]
+    if model != NULL_MODEL and NULL_MODEL in evaluation.estimates and np.isfinite(brier.value):
+        excess = evaluation.difference(model, NULL_MODEL, INTEGRATED_BRIER)
+        quality = "more" if excess.high < 0 else "less" if excess.low > 0 else "not clearly more"
+        found.append(
+            f"The survival curves of {model} are {quality} accurate than a Kaplan-Meier curve that "
+            f"ignores its predictors: an integrated Brier score of {brier.value:.3f} against "
+            f"{evaluation.estimates[NULL_MODEL][INTEGRATED_BRIER].value:.3f}, where lower is better."
+        )
+    if (time := _worst_gap(evaluation, model)) is not None:
+        rows, _, _, survival = evaluation.pooled(model)
+        status, place = (
+            evaluation.scorer.status(rows, survival),
+            np.searchsorted(evaluation.timeline.grid, time),
+        )
+        found.append(
+            f"At {moment(time, evaluation.cohort)} it predicts {status.predicted()[place]:.0%} survival "
+            f"where {status.observed()[place]:.0%} is observed. Don't rely on its probabilities here."
+        )
+    if slope.high < 1 or slope.low > 1:
+        fault = "overstates" if slope.high < 1 else "understates"
+        found.append(
+            f"It {fault} the differences between patients: a calibration slope of "
+            f"{with_interval(slope, '.2f')}, where 1 is right."
+        )
+    return found
+
+
+def verdict(evaluation: Evaluation) -> Verdict:
+    model = leading_model(evaluation)
+    return Verdict(
+        _headline(evaluation, model), _ranking(evaluation, model) + _probabilities(evaluation, model)
+    )
