@@ -15,12 +15,10 @@ class Attribution:
     Attributes:
         size: the mean over patients of |gradient x centred expression|.
         trend: positive where more expression means a higher score.
-        wobble: how far the gradient varies between patients, times the gene's spread. 0 on a linear path.
     """
 
     size: Floats
     trend: Floats
-    wobble: Floats
 
 
 class Attributor:
@@ -42,6 +40,4 @@ class Attributor:
             np.abs(contributions).mean(axis=0),
             (contributions * seen).mean(axis=0),
         )
-        wobble = np.zeros_like(size)
-        wobble[columns] = gradient.std(axis=0) * seen.std(axis=0)
-        return Attribution(size, trend, wobble)
+        return Attribution(size, trend)

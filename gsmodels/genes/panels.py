@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gsmodels.arrays import Floats, Ints
-from gsmodels.data.cohort import Cohort
+from gsmodels.training.forward_cox import ForwardCox
 from gsmodels.training.risk_sets import RiskSets, stratum_means
 
 BLOCK_CORRELATION = 0.7
@@ -25,52 +25,32 @@ def rank_genes(
     features: Floats,
     spread: Floats,
     covariates: Floats,
-    cohort: Cohort,
+    sets: RiskSets,
+    strata: Ints,
     rows: Ints,
     risk: Floats,
-    nonlinear: Floats,
+    interacting: Floats,
     size: int,
 ) -> tuple[Ints, Floats]:
     """Choose `size` genes one by one, from the patients in `rows` alone.
 
     Each step takes the gene with the best mix of agreement with the model's `risk`, and of added value (a
-    Cox score test) over the covariates and the genes so far. `nonlinear` is evidence, in the units of a
-    chi-square, that the network uses a gene in a way that neither of those sees.
+    Cox score test) over the covariates and the genes so far. `interacting` is evidence, in the units of a
+    chi-square, that a gene acts together with another, which neither of those sees.
 
     Returns the genes in order, and every patient's score under a Cox model of the first 1, 2, ... of them.
     """
-    strata = cohort.stratum_codes
-    sets = RiskSets(cohort.time, cohort.event, strata)
-    mask = np.zeros((len(cohort), 1))
-    mask[rows] = 1
-    events = cohort.event * mask[:, 0]
-    chosen_design = covariates.astype(np.float64)
-    coefficients = np.zeros(covariates.shape[1])
-
-    def refit() -> tuple[Floats, Floats, Floats]:
-        """Newton steps of the running model. Returns its residuals, weights and information."""
-        nonlocal coefficients
-        for remaining in (2, 1, 0):
-            residuals = sets.residuals((chosen_design @ coefficients)[:, None], mask)[:, 0]
-            weights = events - residuals
-            information = chosen_design.T @ (chosen_design * weights[:, None])
-            information += _PENALTY * np.eye(len(coefficients))
-            if remaining:
-                gradient = chosen_design.T @ residuals - _PENALTY * coefficients
-                coefficients = coefficients + np.linalg.solve(information, gradient)
-        return residuals, weights, information
-
-    residuals, weights, information = refit()
+    model = ForwardCox(sets, rows, covariates, _PENALTY)
     known = np.hstack([covariates, strata[:, None] == np.arange(strata.max() + 1)])[rows]
-    gene_risk = np.zeros(len(cohort))
+    gene_risk = np.zeros(len(features))
     gene_risk[rows] = risk[rows] - known @ np.linalg.lstsq(known, risk[rows])[0]
     deviation = np.where(spread > 0, spread, np.inf)
-    along_risk, along_residuals = np.abs(np.stack([gene_risk, residuals]).astype(np.float32) @ features)
-    marginal = along_residuals / deviation / np.sqrt(events.sum())
+    along_risk, along_residuals = np.abs(np.stack([gene_risk, model.residuals]).astype(np.float32) @ features)
+    marginal = along_residuals / deviation / np.sqrt(model.event_count)
     # Between a correlation and a covariance: widely varying genes are steadier, and easier to assay.
     agreement = along_risk / np.sqrt(deviation)
     agreement *= np.sort(marginal)[-20:].mean() / (np.sort(agreement)[-20:].mean() + 1e-30)
-    prior = (1 - _ADDED_VALUE_SHARE) * agreement**2 + nonlinear
+    prior = (1 - _ADDED_VALUE_SHARE) * agreement**2 + interacting
 
     shortlist = np.unique(np.argsort(-np.stack([prior, marginal]))[:, : max(_SHORTLIST, 3 * size)])
     candidates = features[:, shortlist] / deviation[shortlist]
@@ -83,29 +63,24 @@ def rank_genes(
     scores = []
     for place in range(size):
         if place <= _CONDITIONED:
-            overlap = (chosen_design * weights[:, None]).T.astype(np.float32) @ candidates
-            variance = weights.astype(np.float32) @ squares
-            variance -= (overlap * np.linalg.solve(information, overlap)).sum(axis=0)
-            added = (residuals.astype(np.float32) @ candidates) ** 2 / (variance + 0.1 * events.sum())
+            added = model.added_value(candidates, squares)
         merit = prior + _ADDED_VALUE_SHARE * added - 1e6 * represented
         merit[chosen] = -np.inf
         chosen.append(int(merit.argmax()))
         represented |= np.abs(unit[:, chosen[-1]] @ unit) > BLOCK_CORRELATION
         if place < _CONDITIONED:
-            chosen_design = np.column_stack([chosen_design, candidates[:, chosen[-1]]])
-            coefficients = np.r_[coefficients, 0]
-            residuals, weights, information = refit()
-            scores.append(chosen_design @ coefficients)
+            model.add(candidates[:, chosen[-1]])
+            scores.append(model.scores)
     return shortlist[chosen], np.stack(scores, axis=1)
 
 
-def choose_size(scores: Sequence[Floats], cohort: Cohort, folds: Ints) -> int:
+def choose_size(scores: Sequence[Floats], sets: RiskSets, folds: Ints) -> int:
     """The smallest panel whose out-of-fold likelihood is within 1 of the best.
 
     `scores` has each fold's `[patients, sizes]` from `rank_genes`.
     """
     out_of_fold = np.stack(scores)[folds, np.arange(len(folds))]
-    likelihood = RiskSets(cohort.time, cohort.event, cohort.stratum_codes).best_log_likelihood(out_of_fold)
+    likelihood = sets.best_log_likelihood(out_of_fold)
     return int(np.argmax(likelihood >= likelihood.max() - 1)) + 1
 
 

@@ -9,14 +9,11 @@ from gsmodels.layers.base import Shape, Tensor, fresh_initializer, register
 class ProximalL1(keras.constraints.Constraint):
     """The proximal step of an L1 penalty: shrink towards 0, and stop there."""
 
-    def __init__(self, l1: float, step_size: float) -> None:
-        self.l1 = l1
-        self.step_size = step_size
+    def __init__(self, threshold: float) -> None:
+        self.threshold = threshold
 
-    def __call__(self, weights: Tensor, step_size: Tensor = None) -> Tensor:
-        """An optimiser that knows each weight's own step size passes it."""
-        threshold = self.l1 * (self.step_size if step_size is None else step_size)
-        return ops.sign(weights) * ops.relu(ops.abs(weights) - threshold)
+    def __call__(self, weights: Tensor) -> Tensor:
+        return ops.sign(weights) * ops.relu(ops.abs(weights) - self.threshold)
 
 
 @register
@@ -28,8 +25,8 @@ class SparseGate(keras.layers.Layer):
     `kernel_constraint=keras.constraints.MaxNorm(1, axis=1)`, or it will grow to undo a shrunken gate.
 
     Args:
-        l1: the penalty. Under Adam in `model.fit`, whose steps are about the learning rate whatever the
-            gradient, values from 0.1 to 0.5 are useful, and 1 closes every gate.
+        l1: the penalty. Adam divides a gradient by its noise, so there it is the signal-to-noise ratio that
+            keeps a gate open: 0.1 to 0.7 are useful, and 1 closes every gate.
         step_size: the optimiser's learning rate.
         gate_initializer: for the weights, `layer.gate`.
 
@@ -52,7 +49,7 @@ class SparseGate(keras.layers.Layer):
         self.gate_initializer = fresh_initializer(gate_initializer)
 
     def build(self, input_shape: Shape) -> None:
-        penalty = ProximalL1(self.l1, self.step_size)
+        penalty = ProximalL1(self.l1 * self.step_size)
         self.gate = self.add_weight(
             (input_shape[-1],), self.gate_initializer, constraint=penalty, name="gate"
         )

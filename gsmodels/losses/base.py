@@ -29,7 +29,7 @@ class SurvivalLoss(keras.losses.Loss):
             columns += [ops.ones_like(columns[0])] * (WEIGHT + 1 - len(columns))
             columns[WEIGHT] = columns[WEIGHT] * ops.reshape(ops.cast(sample_weight, "float32"), (-1,))
             y_true = ops.stack(columns, axis=1)
-        return super().__call__(y_true, y_pred)
+        return super().__call__(y_true, ops.convert_to_tensor(y_pred, "float32"))
 
     def get_config(self) -> dict[str, Any]:
         return {"name": self.name}

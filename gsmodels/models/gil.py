@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import keras
 from keras import ops
 
-from gsmodels.layers import EnsembleDense, GeneRemoval
+from gsmodels.layers import GeneRemoval
 from gsmodels.models.recipe import Recipe
 
 
@@ -31,15 +31,13 @@ class GILRecipe(Recipe):
         scores = keras.layers.Dense(genes, kernel_initializer="zeros", dtype=dtype)(context)
         importance = GeneRemoval(self.alpha_share / genes, rescale=True, dtype=dtype)(scores)
         kept = keras.layers.Multiply(dtype=dtype)([expression, importance])
-        hidden = self._first_layer(self.units, dtype, activation="relu")(kept)
-        hidden = keras.layers.Dropout(self.dropout, dtype=dtype)(hidden)
-        hidden = EnsembleDense(self.units, self.members, activation="relu", dtype=dtype)(hidden)
+        hidden = self._hidden_layers(kept, self.units, dtype)
         risk = ops.squeeze(self._head(hidden, inputs), -1)
         return keras.Model(inputs, {"y_pred": risk, "risk": risk, "importance": importance}, name="gil")
 
 
 RECIPES = {
-    "default": GILRecipe(members=5),
+    "default": GILRecipe(members=5, importance_gain=0.1),
     "paper": GILRecipe(
         epochs=400,
         max_batch_size=128,

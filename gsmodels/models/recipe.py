@@ -36,7 +36,7 @@ class Recipe(ABC):
         standardize: give every gene the same variance.
         max_zero_share: drop genes that are 0 in more than this share of the patients.
         max_genes: the network sees this many genes, screened by variance and association with survival.
-        linear_path: blend the network with ridge Cox on all genes.
+        linear_path: blend the network with ridge Cox on all genes, and with any effects beyond chance.
         input_step: if set, the first layer starts at zero and its input is scaled so that one optimiser step
             moves it by about this much, however many genes there are.
     """
@@ -99,6 +99,12 @@ class Recipe(ABC):
                 "bias_initializer": keras.initializers.RandomUniform(-1, 1),
             }
         return EnsembleDense(units, self.members, dtype=dtype, name="first", **options)
+
+    def _hidden_layers(self, genes: Tensor, units: int, dtype: str) -> Tensor:
+        """Two dense layers for each member, with dropout between them."""
+        hidden = self._first_layer(units, dtype, activation="relu")(genes)
+        hidden = keras.layers.Dropout(self.dropout, dtype=dtype)(hidden)
+        return EnsembleDense(units, self.members, activation="relu", dtype=dtype)(hidden)
 
     def _direct_effect(self, features: Tensor, units: int = 1) -> Tensor:
         """A linear term, `[batch, 1, units]`, that passes by every gate, dropout and penalty."""

@@ -17,7 +17,7 @@ from gsmodels.models.recipe import Recipe
 class NMTLRRecipe(Recipe):
     """With `units` 0 there is no hidden layer. With `l1` None there is no gate.
 
-    `l1` weighs against the mean loss of a patient.
+    `l1` is the signal-to-noise ratio that the gradient of a gate needs for it to stay open (see `SparseGate`).
     """
 
     units: int = 16
@@ -29,7 +29,9 @@ class NMTLRRecipe(Recipe):
         inputs["strata"] = keras.Input((strata,), name="strata")
         hidden, bound = self._scaled(inputs["genes"], dtype), None
         if self.l1 is not None:
+            # Small gates close within the few steps that training takes.
             start = keras.initializers.Constant(0.1)
+            hidden = keras.layers.Rescaling(10.0, dtype=dtype)(hidden)
             hidden = SparseGate(self.l1, self.learning_rate, gate_initializer=start, dtype=dtype)(hidden)
             bound = keras.constraints.MaxNorm(1, axis=1)
         if self.units:
@@ -80,6 +82,6 @@ _PAPER = NMTLRRecipe(
     members=1,
     units=32,
 )
-RECIPES = {"default": replace(_DEFAULT, l1=0.01), "paper": replace(_PAPER, l1=0.01)}
+RECIPES = {"default": replace(_DEFAULT, l1=0.5), "paper": replace(_PAPER, l1=0.7)}
 NMTLR_RECIPES = {"default": replace(_DEFAULT, linear_path=False), "paper": _PAPER}
 MTLR_RECIPES = {name: replace(recipe, units=0, members=1) for name, recipe in NMTLR_RECIPES.items()}

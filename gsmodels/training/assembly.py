@@ -27,7 +27,7 @@ def assemble(
     genes, seen, familiar = GeneScaler.of(tables, scale=features.scale, name="genes")(inputs["expression"])
 
     covariates = None
-    if len(fitted.covariate_weights):
+    if encoder.width:
         columns = {
             f"covariate_{place}": keras.Input(
                 (), dtype="int32" if "levels" in spec else "float32", name=f"covariate_{place}"
@@ -36,21 +36,20 @@ def assemble(
         }
         inputs |= columns
         covariates = CovariateScaler(list(encoder.specs.values()), name="covariates")(list(columns.values()))
-    strata = len(fitted.bias)
+    strata = len(fitted.blend["member_means"])
     if cohort.strata is None:
         stratum = ops.zeros_like(familiar, dtype="int32")
     else:
         stratum = inputs["stratum"] = keras.Input((), dtype="int32", name="stratum")
 
-    network = fitted.recipe.build(len(fitted.columns), len(fitted.covariate_weights), strata)
+    network = fitted.recipe.build(len(fitted.columns), encoder.width, strata)
     for variable, weight in zip(network.trainable_variables, fitted.network_weights, strict=True):
         variable.assign(weight)
     available = {"genes": seen, "covariates": covariates, "strata": ops.one_hot(stratum, strata)}
     network_outputs = network({name: available[name] for name in network.input})
 
-    names = ("gene_weights", "covariate_weights", "bias", "member_means", "network_weight")
-    blend = Blend.of({name: getattr(fitted, name) for name in names}, name="blend")
-    score, variance = blend(genes, network_outputs["risk"], stratum, covariates)
+    blend = Blend.of(fitted.blend, name="blend")
+    score, variance = blend(genes, seen, network_outputs["risk"], stratum, covariates)
     own = {} if own_curve is None else {"own_places": own_curve}
     calibrator = Calibrator.of(calibration.tables | own, name="calibration")
     outputs = calibrator(score, variance, stratum, network_outputs["hazard"] if own else None)

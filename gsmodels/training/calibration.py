@@ -12,16 +12,13 @@ import numpy as np
 
 from gsmodels.arrays import Bools, Floats, Ints, Names
 from gsmodels.training.prediction import RISK_GROUPS, Prediction
-from gsmodels.training.risk_sets import RiskSets, stratum_means
+from gsmodels.training.risk_sets import OUT_OF_FOLD_EVIDENCE, RiskSets, stratum_means
 
 _Z90 = 1.6448536269514722
 _KNOTS = 100
 # Log hazard ratios per standard deviation of the score. None is 0 or less, so the ranking is never changed.
 _EFFECTS = np.linspace(0.07, 2.4, 120) ** 2
 _EFFECT_PRIOR_DEVIATION = 1.5
-# Each patient's outcome also shaped the other folds' scores, so the scores hold less evidence than their
-# likelihood claims: half as much where there is no signal.
-_EVIDENCE = 0.5
 _PRIOR_EVENTS = 0.5
 
 
@@ -123,7 +120,9 @@ def calibrate(
     slopes = _EFFECTS / max(centred.std(), 1e-6)
     sets = RiskSets(time, event, strata)
     effects = np.clip(np.outer(centred, slopes), -50, 50)
-    log_posterior = _EVIDENCE * sets.log_likelihood(effects) - (_EFFECTS / _EFFECT_PRIOR_DEVIATION) ** 2 / 2
+    log_posterior = (
+        OUT_OF_FOLD_EVIDENCE * sets.log_likelihood(effects) - (_EFFECTS / _EFFECT_PRIOR_DEVIATION) ** 2 / 2
+    )
     weights = np.exp(log_posterior - log_posterior.max()) * np.gradient(_EFFECTS)
     weights /= weights.sum()
 

@@ -8,81 +8,38 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from gsmodels.arrays import Floats, Ints
-from gsmodels.data.cohort import Cohort
-from gsmodels.errors import InputError
 from gsmodels.genes.attribution import Attribution, Attributor
 from gsmodels.genes.screening import screen
 from gsmodels.models import Recipe
 from gsmodels.training.blending import blend_weights
-from gsmodels.training.features import CovariateEncoder
-from gsmodels.training.folds import assign_folds
 from gsmodels.training.loop import Monitor, engine_for, train
 from gsmodels.training.ridge import fit_ridge_cox
 from gsmodels.training.risk_sets import RiskSets, stratum_means
+from gsmodels.training.sparse_path import fit_sparse_path
 from gsmodels.training.step import Replica
+from gsmodels.training.task import Task
 
 _EXPLAINED_PATIENTS = 1000
 
 
-@dataclass(frozen=True, eq=False)
-class Task:
-    """A cohort as every stage of one fit sees it. Models are numbered by the fold they leave out; the last
-    leaves out none, and is the only one where `inner_folds` is 0."""
-
-    cohort: Cohort
-    inner_folds: int
-    seed: int
-    precision: str
-
-    @cached_property
-    def folds(self) -> Ints:
-        if not self.inner_folds:
-            return np.full(len(self.cohort), -1)
-        return assign_folds(self.cohort, self.inner_folds, self.seed)
-
-    @cached_property
-    def rows(self) -> list[Ints]:
-        rows = [np.flatnonzero(self.folds != model) for model in range(self.inner_folds + 1)]
-        if min(self.cohort.event[own].sum() for own in rows) < 2:
-            raise InputError(f"{self.cohort.event.sum()} events are too few to fit a model. Add patients.")
-        return rows
-
-    @cached_property
-    def strata(self) -> Ints:
-        return self.cohort.stratum_codes
-
-    @cached_property
-    def sets(self) -> RiskSets:
-        return RiskSets(self.cohort.time, self.cohort.event, self.strata)
-
-    @cached_property
-    def encoder(self) -> CovariateEncoder:
-        return CovariateEncoder.learn(self.cohort.covariates)
-
-    @cached_property
-    def covariates(self) -> Floats:
-        return self.encoder.transform(self.cohort.covariates)
-
-    def held_out(self, scores: Floats) -> Floats:
-        """Each patient's entry of `[patients, models]` from the model that left them out, else the last."""
-        return scores[np.arange(len(scores)), self.folds]
+# Dirichlet weights of the network, ridge and sparse paths. On real cohorts ridge is the hardest to beat.
+_BLEND_PRIOR = (2.0, 3.0, 0.3)
 
 
 @dataclass(frozen=True, eq=False)
 class CrossFit:
     """The final model's parameters, and what every model says of the training patients.
 
-    The score is `genes @ gene_weights[:, stratum] + covariates @ covariate_weights + bias[stratum]`, plus
-    `network_weight` times the mean of the members' risks less their `member_means[stratum]`.
-
     Attributes:
         columns: the features that the network sees.
+        blend: the tables of `fitted_layers.Blend`, which joins the network and the other paths.
         scores: `[patients, models]`.
+        interacting: `[models, features]`, the chi-square of any product that a feature is part of.
         attention: the mean attention of each of `columns` (equation 10), where the network has it.
         gates: the `SparseGate` weight of each of `columns`, where the network has one.
     """
@@ -90,15 +47,11 @@ class CrossFit:
     recipe: Recipe
     columns: Ints
     network_weights: list[Floats]
-    network_weight: float
-    member_means: Floats
-    gene_weights: Floats
-    covariate_weights: Floats
-    bias: Floats
+    blend: dict[str, Any]
     epochs: int
     scores: Floats
     attributions: list[Attribution]
-    network_gain: float
+    interacting: Floats
     attention: Floats | None
     gates: Floats | None
 
@@ -164,23 +117,36 @@ def crossfit(
         gradients.append(outputs["gradient"][sample])
     scores = np.stack(risks, axis=1)
 
-    network_weight, network_gain = 1.0, 0.0
     gene_weights = np.zeros((features.shape[1], strata_count, models), dtype=np.float32)
-    covariate_weights, bias = np.zeros(task.covariates.shape[1]), np.zeros(strata_count)
-    if recipe.linear_path:
-        allowed = panels and np.stack([np.isin(np.arange(features.shape[1]), own) for own in panels], axis=1)
-        ridge = fit_ridge_cox(
-            features, task.covariates, cohort.time, cohort.event, strata, task.folds, allowed=allowed
-        )
-        paths = np.column_stack([task.held_out(scores), ridge.out_of_fold])
-        network_weight, ridge_weight = blend_weights(paths, task.sets)
-        network_gain = float(-np.diff(task.sets.best_log_likelihood(paths))[0])
-        scores = network_weight * scores + ridge_weight * ridge.scores
-        gene_weights = ridge_weight * ridge.gene_weights
-        covariate_weights, bias = (
-            ridge_weight * ridge.covariate_weights[:, -1],
-            ridge_weight * ridge.bias[:, -1],
-        )
+    interacting = np.zeros((models, features.shape[1]))
+    blend: dict[str, Any] = {"member_means": member_means, "network_weight": 1.0}
+    if recipe.linear_path and task.inner_folds:
+        every = np.arange(features.shape[1])
+        allowed = None if panels is None else np.stack([np.isin(every, own) for own in panels], axis=1)
+        outcomes = cohort.time, cohort.event, strata, task.folds
+        ridge = fit_ridge_cox(features, task.covariates, *outcomes, allowed=allowed, average=True)
+        screened = int((spread > 0).sum()) if panels is None else len(panels[0])
+        sparse = [
+            fit_sparse_path(replica.inputs["genes"], task.covariates, task.sets, strata, rows, screened)
+            for replica, rows in zip(replicas, task.rows, strict=True)
+        ]
+        paths = np.stack([scores, ridge.scores, np.stack([own.scores for own in sparse], axis=1)], axis=2)
+        shares = blend_weights(task.held_out(paths), task.sets, _BLEND_PRIOR)
+        scores, gene_weights = paths @ shares, shares[1] * ridge.gene_weights
+        for model, (own, replica) in enumerate(zip(sparse, replicas, strict=True)):
+            gene_weights[columns[model], :, model] += shares[2] * own.gene_weights[:, None]
+            gradients[model] *= shares[0]
+            gradients[model] += shares[2] * own.pair_gradient(replica.inputs["genes"][sample])
+            np.maximum.at(interacting[model], columns[model][own.pairs], own.pair_evidence[:, None])
+        blend |= {
+            "network_weight": shares[0],
+            "gene_weights": gene_weights[..., -1] if panels is None else gene_weights[panels[-1], :, -1],
+            "covariate_weights": shares[1] * ridge.covariate_weights[:, -1]
+            + shares[2] * own.covariate_weights,
+            "bias": shares[1] * ridge.bias[:, -1] + shares[2] * own.bias,
+        }
+        if len(own.pairs):
+            blend |= {"pairs": own.pairs, "pair_weights": shares[2] * own.pair_weights}
 
     attribute = Attributor(features if len(sample) == len(cohort) else features[sample], strata[sample])
     final = [np.asarray(weight) for weight in weights[-1]]
@@ -189,18 +155,11 @@ def crossfit(
         recipe=recipe,
         columns=columns[-1],
         network_weights=final,
-        network_weight=float(network_weight),
-        member_means=member_means,
-        gene_weights=gene_weights[..., -1],
-        covariate_weights=covariate_weights,
-        bias=bias,
+        blend=blend,
         epochs=epochs,
         scores=scores,
-        attributions=[
-            attribute(gene_weights[..., model], columns[model], network_weight * gradients[model])
-            for model in range(models)
-        ],
-        network_gain=network_gain,
+        attributions=[attribute(gene_weights[..., m], columns[m], gradients[m]) for m in range(models)],
+        interacting=interacting,
         attention=outputs["attention"][replicas[-1].rows].mean(axis=0) if "attention" in outputs else None,
         gates=final[names.index("gate")] if "gate" in names else None,
     )

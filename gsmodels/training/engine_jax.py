@@ -52,7 +52,7 @@ class Engine:
             )
             size = rate * jnp.sqrt(1 - BETA_2**count) / (1 - BETA_1**count)
             weights = [
-                self.step.constrain(place, weight - size * m / (jnp.sqrt(v) + EPSILON), v, rate, count)
+                self.step.constrain(place, weight - size * m / (jnp.sqrt(v) + EPSILON), rate)
                 for place, (weight, m, v) in enumerate(
                     zip(weights, first_moments, second_moments, strict=True)
                 )

@@ -72,7 +72,7 @@ class Engine:
                     handles = {"var": weight.handle, "m": m.handle, "v": v.handle}
                     tf.raw_ops.ResourceApplyAdam(grad=gradients[place], **handles, **settings)
                     if self.step.is_constrained(place):
-                        weight.assign(self.step.constrain(place, weight.value(), v.value(), rate, count))
+                        weight.assign(self.step.constrain(place, weight.value(), rate))
             return index + 1, total + loss, (states, count, scale)
 
         steps = tf.size(ends) - 1

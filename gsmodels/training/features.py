@@ -155,6 +155,10 @@ class CovariateEncoder:
             specs[str(name)] = {"low": low.item(), "high": high.item(), "centre": centre.item(), "gain": gain}
         return cls(specs)
 
+    @property
+    def width(self) -> int:
+        return sum(len(spec.get("levels", [None])) for spec in self.specs.values())
+
     def columns(self, covariates: pd.DataFrame) -> dict[str, Any]:
         """Each covariate as `covariate_features` takes it. A category unseen in training counts as missing."""
         return {

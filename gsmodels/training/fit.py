@@ -23,11 +23,12 @@ from gsmodels.training.features import GeneFeatures
 from gsmodels.training.folds import assign_folds
 from gsmodels.training.options import NETWORKS, FitOptions
 from gsmodels.training.prediction import default_times
+from gsmodels.training.task import Task
 
 with quiet_libraries():
     from gsmodels.models import Recipe
     from gsmodels.training.assembly import assemble
-    from gsmodels.training.crossfit import CrossFit, Task, crossfit
+    from gsmodels.training.crossfit import CrossFit, crossfit
     from gsmodels.training.fitted import FittedModel
     from gsmodels.training.loop import device_name, resolve_precision
     from gsmodels.training.selection import FirstStage
@@ -110,11 +111,7 @@ def _second_stage(first: FirstStage, panels: list[Ints], advance: Advance) -> tu
     own = blocks[-1]
     last = fitted.attributions[-1]
     attribution = replace(last, size=last.size[own], trend=last.trend[own])
-    columns = np.arange(len(own))
-    fitted = replace(
-        fitted, columns=columns, gene_weights=fitted.gene_weights[own], attributions=[attribution]
-    )
-    return fitted, features[-1]
+    return replace(fitted, columns=np.arange(len(own)), attributions=[attribution]), features[-1]
 
 
 def _calibration(task: Task, fitted: CrossFit) -> tuple[Calibration, Ints | None]:

@@ -78,16 +78,23 @@ class CovariateScaler(keras.layers.Layer):
 
 @register
 class Blend(TableLayer):
-    """The linear path plus the network: a score, and its variance from the disagreement of the members."""
+    """The sum of the paths: a score, and its variance from the disagreement of the network's members."""
 
-    def call(self, genes: Tensor, members: Tensor, stratum: Tensor, covariates: Tensor = None) -> Tensor:
+    def call(
+        self, genes: Tensor, seen: Tensor, members: Tensor, stratum: Tensor, covariates: Tensor = None
+    ) -> Tensor:
         tables = self.tables
-        by_stratum = ops.matmul(genes, tables["gene_weights"]) + tables["bias"]
-        score = ops.take_along_axis(by_stratum, stratum[:, None], axis=1)[:, 0]
-        if covariates is not None:
-            score += ops.sum(covariates * tables["covariate_weights"], axis=1)
         members = (members - ops.take(tables["member_means"], stratum, axis=0)) * tables["network_weight"]
-        return score + ops.mean(members, axis=1), ops.var(members, axis=1) / max(members.shape[1] - 1, 1)
+        score = ops.mean(members, axis=1)
+        if "gene_weights" in tables:
+            by_stratum = ops.matmul(genes, tables["gene_weights"]) + tables["bias"]
+            score += ops.take_along_axis(by_stratum, stratum[:, None], axis=1)[:, 0]
+            if covariates is not None:
+                score += ops.sum(covariates * tables["covariate_weights"], axis=1)
+        if "pairs" in tables:
+            factors = ops.take(seen, ops.cast(tables["pairs"], "int32"), axis=1)
+            score += ops.sum(factors[..., 0] * factors[..., 1] * tables["pair_weights"], axis=1)
+        return score, ops.var(members, axis=1) / max(members.shape[1] - 1, 1)
 
     def compute_output_spec(self, *_: Tensor, **__: Tensor) -> tuple[Tensor, Tensor]:
         return keras.KerasTensor((None,)), keras.KerasTensor((None,))

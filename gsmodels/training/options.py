@@ -8,13 +8,18 @@ from gsmodels.errors import InputError
 
 # Name -> (module under gsmodels.models, its attribute that maps recipe names to recipes, description).
 NETWORKS = {
+    "auto": (
+        "auto",
+        "RECIPES",
+        "The default: ridge Cox, a network and any strong effects, blended out of fold",
+    ),
     "gaenet": ("gaenet", "RECIPES", "Gene attention shared by an ensemble of residual networks"),
     "sparse-nmtlr": ("sparse_nmtlr", "RECIPES", "An L1 gate picks a gene panel for a neural MTLR"),
     "gil": ("gil", "RECIPES", "Patient-specific gene importances feeding a Cox network"),
     "mtlr": ("sparse_nmtlr", "MTLR_RECIPES", "Linear multi-task logistic regression, without selection"),
     "nmtlr": ("sparse_nmtlr", "NMTLR_RECIPES", "Neural multi-task logistic regression, without selection"),
 }
-DEFAULT_MODEL = "gaenet"
+DEFAULT_MODEL = "auto"
 RECIPES = ("default", "paper")
 PRECISIONS = ("auto", "float32", "mixed_bfloat16", "mixed_float16")
 
@@ -44,6 +49,8 @@ class FitOptions:
                 raise InputError(
                     f"Unknown {name} {getattr(self, name)!r}. Choose from: {', '.join(choices)}."
                 )
+        if (self.model, self.recipe) == ("auto", "paper"):
+            raise InputError("auto comes from no paper. With --recipe paper, name a --model, such as gaenet.")
         for name, least in {"panel_size": 1, "seed": 0, "resamples": 0}.items():
             if (value := getattr(self, name)) is not None and value < least:
                 raise InputError(f"--{name.replace('_', '-')} must be at least {least}, not {value}.")

@@ -7,14 +7,17 @@ every penalty and fold is one column of the same conjugate-gradient run.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from gsmodels.arrays import Bools, Floats, Ints
-from gsmodels.training.risk_sets import RiskSets, stratum_means
+from gsmodels.training.risk_sets import OUT_OF_FOLD_EVIDENCE, RiskSets, stratum_means
 
 # In units of the information in an average principal component.
 PENALTIES = np.geomspace(10**-2.5, 10**3, 15)
 # A prior deviation of half a log hazard ratio for a standardised covariate or a category.
 COVARIATE_PENALTY = 4.0
+# The prior on the variance of the genes' log hazard ratio that a penalty implies: log-normal.
+_TYPICAL_SIGNAL, _SIGNAL_DECADES = 0.7, 0.35
 _FORBIDDEN = 1e30
 _MAX_RANK = 1200
 _MAX_ITERATIONS = 60
@@ -109,12 +112,14 @@ def fit_ridge_cox(
     *,
     penalty: float | None = None,
     allowed: Bools | None = None,
+    average: bool = False,
 ) -> RidgeCox:
     """Fit at the `penalty` whose out-of-fold scores have the highest partial likelihood, unless one is given.
 
     `genes` and `covariates` are centred features, and either may have no columns. `strata` and `folds` are
     codes from 0. The objective is the log partial likelihood less `penalty / 2` times the squared weights.
-    `allowed`, `[genes, models]`, gives each model its own few genes.
+    `allowed`, `[genes, models]`, gives each model its own few genes. `average` takes the posterior mean over
+    the penalties in place of the best one, which a few hundred patients pick unreliably.
     """
     sets = RiskSets(time, event, strata)
     order, models = sets.order, folds.max() + 2
@@ -143,20 +148,28 @@ def fit_ridge_cox(
     scores = np.zeros((len(time), len(grid), models))
     for (rows, design), part in zip(blocks, parts, strict=True):
         scores[order[rows]] += np.tensordot(design, part, axes=1)
-    out_of_fold = scores[np.arange(len(time)), :, folds]
-    best = int(np.argmax(sets.log_likelihood(out_of_fold)))
+    likelihood = sets.log_likelihood(scores[np.arange(len(time)), :, folds])
+    shares = np.eye(len(grid))[likelihood.argmax()]
+    if average and len(grid) > 1:
+        signal = (shared**2).sum() / len(time) / grid * (1 if allowed is None else allowed.mean())
+        surprise = np.log10(signal / _TYPICAL_SIGNAL) / _SIGNAL_DECADES
+        shares = softmax(OUT_OF_FOLD_EVIDENCE * likelihood - surprise**2 / 2)
+    parts, scores = [shares @ part for part in parts], shares @ scores
 
     by_block = []
     for (rows, design), part in zip(blocks[:-1], parts[:-1], strict=True):
         if allowed is not None:
-            by_block.append(part[:, best] * allowed)
+            by_block.append(part * allowed)
             continue
         dual = np.zeros((len(time), models), dtype=np.float32)
-        dual[order[rows]] = design @ (part[:, best] / (design**2).sum(axis=0)[:, None])
+        dual[order[rows]] = design @ (part / (design**2).sum(axis=0)[:, None])
         by_block.append(centred.T @ dual)
     gene_weights = np.repeat(by_block[0][:, None], len(gene_means), axis=1)
     if stratified:
         gene_weights[:, np.unique(strata)] += np.stack(by_block[1:], axis=1)
-    covariate_weights = parts[-1][:, best]
+    covariate_weights = parts[-1]
     bias = -np.einsum("sg,gsm->sm", gene_means, gene_weights) - covariate_means @ covariate_weights
-    return RidgeCox(gene_weights, covariate_weights, bias, grid[best], scores[:, best], out_of_fold[:, best])
+    penalty = float(np.exp(shares @ np.log(grid)))
+    return RidgeCox(
+        gene_weights, covariate_weights, bias, penalty, scores, scores[np.arange(len(time)), folds]
+    )

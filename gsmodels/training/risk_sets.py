@@ -6,6 +6,9 @@ import numpy as np
 
 from gsmodels.arrays import Bools, Floats, Ints
 
+# Each patient's outcome also shaped the other folds' scores, so out-of-fold scores hold less evidence than
+# their likelihood claims: half as much where there is no signal.
+OUT_OF_FOLD_EVIDENCE = 0.5
 _TINY = 1e-150
 
 

@@ -11,8 +11,9 @@ from gsmodels.arrays import Floats, Ints
 from gsmodels.errors import InputError, TrainingError
 from gsmodels.genes.panels import LARGEST_AUTOMATIC_PANEL, choose_size, rank_genes
 from gsmodels.models import Recipe
-from gsmodels.training.crossfit import CrossFit, Task, crossfit
+from gsmodels.training.crossfit import CrossFit, crossfit
 from gsmodels.training.features import GeneFeatures
+from gsmodels.training.task import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,21 +45,12 @@ class FirstStage:
         longest = size or min(LARGEST_AUTOMATIC_PANEL, int((spread > 0).sum()))
         ranked = [
             rank_genes(
-                self.matrix, spread, task.covariates, task.cohort, rows, risk, self._nonlinear(model), longest
+                self.matrix, spread, task.covariates, task.sets, task.strata, rows, risk, pairs, longest
             )
-            for model, (rows, risk) in enumerate(zip(task.rows, self.fit.scores.T, strict=True))
+            for rows, risk, pairs in zip(task.rows, self.fit.scores.T, self.fit.interacting, strict=True)
         ]
-        size = size or choose_size([scores for _, scores in ranked[:-1]], task.cohort, task.folds)
+        size = size or choose_size([scores for _, scores in ranked[:-1]], task.sets, task.folds)
         return [genes[:size] for genes, _ in ranked]
-
-    def _nonlinear(self, model: int) -> Floats:
-        """How far a gene stands out in the network's curvature, where the network beats the linear path."""
-        wobble = self.fit.attributions[model].wobble
-        seen = wobble[wobble > 0]
-        if self.fit.network_gain <= 0 or not len(seen):
-            return np.zeros_like(wobble)
-        excess = np.maximum(wobble - np.median(seen), 0) ** 2
-        return np.asarray(2 * self.fit.network_gain * excess / (excess.sum() + 1e-30))
 
     def _by_weight(self, size: int | None) -> Ints:
         """The papers' rule: the genes whose gate is not zero, or those with the largest attributions."""

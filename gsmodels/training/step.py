@@ -12,7 +12,6 @@ from keras import ops
 
 from gsmodels.arrays import Floats, Ints
 from gsmodels.layers.base import Tensor
-from gsmodels.layers.sparse_gate import ProximalL1
 from gsmodels.models import Recipe
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
@@ -109,15 +108,9 @@ class Step:
     def _decays(self, variable: keras.Variable) -> bool:
         return bool(self.recipe.weight_decay) and variable.name == "kernel" and "direct" not in variable.path
 
-    def constrain(
-        self, place: int, weight: Tensor, second_moment: Tensor, rate: Tensor, count: Tensor
-    ) -> Tensor:
-        """What follows Adam's update number `count` of one weight: decay, then its constraint."""
+    def constrain(self, place: int, weight: Tensor, rate: Tensor) -> Tensor:
+        """What follows each update of a weight: its decay, then its Keras constraint."""
         variable = self.network.trainable_variables[place]
         if self._decays(variable):
             weight = weight * (1 - rate * self.recipe.weight_decay)
-        if isinstance(variable.constraint, ProximalL1):
-            return variable.constraint(
-                weight, rate / (ops.sqrt(second_moment / (1 - BETA_2**count)) + EPSILON)
-            )
         return weight if variable.constraint is None else variable.constraint(weight)

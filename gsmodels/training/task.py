@@ -1,0 +1,57 @@
+"""What the stages of one fit share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gsmodels.arrays import Floats, Ints
+from gsmodels.data.cohort import Cohort
+from gsmodels.errors import InputError
+from gsmodels.training.features import CovariateEncoder
+from gsmodels.training.folds import assign_folds
+from gsmodels.training.risk_sets import RiskSets
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A cohort as every stage of one fit sees it. Models are numbered by the fold they leave out; the last
+    leaves out none, and is the only one where `inner_folds` is 0."""
+
+    cohort: Cohort
+    inner_folds: int
+    seed: int
+    precision: str
+
+    @cached_property
+    def folds(self) -> Ints:
+        if not self.inner_folds:
+            return np.full(len(self.cohort), -1)
+        return assign_folds(self.cohort, self.inner_folds, self.seed)
+
+    @cached_property
+    def rows(self) -> list[Ints]:
+        rows = [np.flatnonzero(self.folds != model) for model in range(self.inner_folds + 1)]
+        if min(self.cohort.event[own].sum() for own in rows) < 2:
+            raise InputError(f"{self.cohort.event.sum()} events are too few to fit a model. Add patients.")
+        return rows
+
+    @cached_property
+    def strata(self) -> Ints:
+        return self.cohort.stratum_codes
+
+    @cached_property
+    def sets(self) -> RiskSets:
+        return RiskSets(self.cohort.time, self.cohort.event, self.strata)
+
+    @cached_property
+    def encoder(self) -> CovariateEncoder:
+        return CovariateEncoder.learn(self.cohort.covariates)
+
+    @cached_property
+    def covariates(self) -> Floats:
+        return self.encoder.transform(self.cohort.covariates)
+
+    def held_out(self, scores: Floats) -> Floats:
+        """Each patient's entry of `[patients, models]` from the model that left them out, else the last."""
+        return scores[np.arange(len(scores)), self.folds]
