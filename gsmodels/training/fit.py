@@ -55,6 +55,7 @@ def fit_panels(
     cohort: Cohort, options: FitOptions, sizes: Sequence[int | None], *, progress: bool = False
 ) -> list[FittedModel]:
     """A model for each panel size, from one selection stage. None is the model's own choice of genes."""
+    options.check_against(len(cohort.genes))
     recipe = recipe_for(options)
     task = Task(cohort, recipe.inner_folds, options.seed, options.precision)
     has_panel = [size is not None or recipe.selects_genes for size in sizes]

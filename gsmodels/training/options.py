@@ -49,13 +49,14 @@ class FitOptions:
                 raise InputError(
                     f"Unknown {name} {getattr(self, name)!r}. Choose from: {', '.join(choices)}."
                 )
-        if (self.model, self.recipe) == ("auto", "paper"):
-            raise InputError("auto comes from no paper. With --recipe paper, name a --model, such as gaenet.")
         for name, least in {"panel_size": 1, "seed": 0, "resamples": 0}.items():
             if (value := getattr(self, name)) is not None and value < least:
                 raise InputError(f"--{name.replace('_', '-')} must be at least {least}, not {value}.")
 
     def check_against(self, genes: int) -> None:
+        """Refuse what cannot be fitted to a cohort with this many genes."""
+        if (self.model, self.recipe) == ("auto", "paper"):
+            raise InputError("auto comes from no paper. With --recipe paper, name a --model, such as gaenet.")
         if self.panel_size is not None and self.panel_size > genes:
             raise InputError(
                 f"--panel-size is {self.panel_size}, but there are {genes} genes. Choose a smaller one."
