@@ -20,6 +20,7 @@ class Role(NamedTuple):
 
     baseline: bool
     description: str
+    panel_size: int | None = None
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Learner:
         fit: takes the training cohort and a seed. Models that share work can come back together, by name.
         baseline: others are compared with the best of these.
         fit_panels: takes the cohort, a seed and panel sizes, and gives one model for each size.
+        panel_size: the number of genes that `fit` is held to.
     """
 
     name: str
@@ -37,9 +39,15 @@ class Learner:
     baseline: bool = False
     description: str = ""
     fit_panels: FitPanels | None = None
+    panel_size: int | None = None
+
+    @property
+    def role(self) -> Role:
+        panel = f", held to {self.panel_size} genes" if self.panel_size else ""
+        return Role(self.baseline, self.description + panel, self.panel_size)
 
 
-def fit_network(options: FitOptions, train: Cohort, seed: int) -> Predictor:
+def _fit_network(options: FitOptions, train: Cohort, seed: int) -> Predictor:
     from gsmodels.training.fit import fit
 
     return fit(train, replace(options, seed=seed, resamples=0))
@@ -60,13 +68,13 @@ def _fit_one_panel(fit_panels: FitPanels, size: int, train: Cohort, seed: int) -
 def network(options: FitOptions, name: str | None = None) -> Learner:
     """The network that `gsmodels fit` would train with these options."""
     import_module("gsmodels.training.fit")  # here, before threads race to import it
-    panel = f", {options.panel_size} genes" if options.panel_size else ""
     return Learner(
         name or options.model,
-        partial(fit_network, options),
+        partial(_fit_network, options),
         options.model in BASELINES,
-        f"{NETWORKS[options.model][2]} ({options.recipe} recipe{panel})",
+        f"{NETWORKS[options.model][2]} ({options.recipe} recipe)",
         partial(_fit_network_panels, options),
+        options.panel_size,
     )
 
 
@@ -76,9 +84,8 @@ def baseline(name: str, panel_size: int | None = None) -> Learner:
     module = import_module(f"gsmodels.evaluation.{module_name}")
     fit, fit_panels = getattr(module, function), getattr(module, f"{function}_panels", None)
     if fit_panels and panel_size:
-        fit, description = (
-            partial(_fit_one_panel, fit_panels, panel_size),
-            f"{description} ({panel_size} genes)",
+        return Learner(
+            name, partial(_fit_one_panel, fit_panels, panel_size), True, description, fit_panels, panel_size
         )
     return Learner(name, fit, True, description, fit_panels)
 

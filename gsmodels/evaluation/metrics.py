@@ -86,7 +86,7 @@ class Scorer:
         grid_weights = self._grid_weights[self.strata[rows]]
         counted = np.isfinite(survival) & (grid_weights > 0) & (self.timeline.grid <= self.timeline.span[1])
         weights = np.where(alive, grid_weights, self._event_weights[rows, None]) * counted
-        return Status(alive, weights, counted, np.where(counted, survival, 0).astype(np.float64))
+        return Status(alive, weights, counted, np.where(counted, survival, 0))
 
     def _ranking(self, rows: Ints, risk: Floats) -> dict[str, float]:
         time, event, strata = self.time[rows], self.event[rows], self.strata[rows]
@@ -106,7 +106,8 @@ class Scorer:
 
     def _slope(self, rows: Ints, status: Status) -> float:
         """Cox's coefficient for the log of the predicted cumulative hazard, averaged over the grid."""
-        hazard = np.where(status.counted, -np.log(np.maximum(status.survival, 1e-38)), 0)
+        positive = np.maximum(status.survival, np.finfo(status.survival.dtype).tiny)
+        hazard = np.where(status.counted, -np.log(positive, dtype=np.float64), 0)
         has_curve = status.counted.any(axis=1)
         mean_hazard = ratio(hazard.sum(axis=1), status.counted.sum(axis=1))[has_curve]
         rows, predictor = rows[has_curve], np.log(np.maximum(mean_hazard, 1e-7))

@@ -129,9 +129,7 @@ class Runner:
                 owners[name] = task.learner
         # A model scored on only the splits that suited it couldn't be compared with the others.
         complete = {name: results for name, results in held_out.items() if len(results) == len(splits)}
-        roles = {
-            n: Role(o.baseline, o.description) for n, o in owners.items() if n in complete or n in failures
-        }
+        roles = {name: owner.role for name, owner in owners.items() if name in complete or name in failures}
         return Results(complete, failures, roles)
 
     def _outcomes(self, tasks: list[Task], cohort: Cohort, title: str) -> list[dict[str, HeldOut] | str]:

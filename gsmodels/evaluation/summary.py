@@ -19,7 +19,7 @@ from gsmodels.evaluation.timeline import Timeline
 from gsmodels.training.prediction import RISK_GROUPS, survival_column
 
 BOOTSTRAPS = 500
-BEST_BASELINE, CLINICAL, NULL = "best baseline", "clinical model", "no information"
+BEST_BASELINE, PANEL, CLINICAL, NULL = "best baseline", "panel baseline", "clinical model", "no information"
 # The metrics on which models are compared, and which way is better.
 SIGNS = {C_INDEX: 1, INTEGRATED_BRIER: -1}
 
@@ -154,16 +154,17 @@ class Evaluation:
         return max(values, key=values.__getitem__, default=None)
 
     @cached_property
+    def panel_baseline(self) -> str | None:
+        """A baseline that was held to the panel size."""
+        held = (name for name, role in self.results.roles.items() if role.baseline and role.panel_size)
+        return next((name for name in held if name in self.scores), None)
+
+    @cached_property
     def comparisons(self) -> pd.DataFrame:
-        """Paired differences from the best baseline, from the clinical model and from Kaplan-Meier."""
-        rows = []
+        """Paired differences from the best baseline, and from the panel, clinical and null ones."""
+        rows, fixed = [], {PANEL: self.panel_baseline, CLINICAL: CLINICAL_MODEL, NULL: NULL_MODEL}
         for metric in SIGNS:
-            best = self.best(metric, baseline=True)
-            for against, reference in {
-                BEST_BASELINE: best,
-                CLINICAL: CLINICAL_MODEL,
-                NULL: NULL_MODEL,
-            }.items():
+            for against, reference in {BEST_BASELINE: self.best(metric, baseline=True), **fixed}.items():
                 if reference in self.scores:
                     rows += [
                         (name, metric, against, reference, *self.difference(name, reference, metric))

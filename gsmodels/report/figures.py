@@ -24,17 +24,17 @@ _THRESHOLDS = np.linspace(0.01, 0.9, 90)
 
 
 def featured(evaluation: Evaluation) -> list[str]:
-    """The few models that are drawn in detail: the networks, the best baseline and the clinical model."""
-    networks = [name for name, role in evaluation.results.roles.items() if not role.baseline]
+    """The few models drawn in detail: networks, the best baseline and the clinical model come first."""
+    scored = [name for name in evaluation.estimates if name != NULL_MODEL]
+    networks = [name for name in scored if not evaluation.results.roles[name].baseline]
     wanted = [
         leading_model(evaluation),
-        *networks[:4],
+        *networks[:3],
         evaluation.best(C_INDEX, baseline=True),
         CLINICAL_MODEL,
     ]
-    return [
-        name for name in dict.fromkeys(wanted) if name and name != NULL_MODEL and name in evaluation.estimates
-    ]
+    chosen = [name for name in dict.fromkeys(wanted) if name in scored]
+    return [*chosen, *(name for name in scored if name not in chosen)][: max(len(chosen), 3)]
 
 
 def comparison(evaluation: Evaluation) -> Figure:
@@ -53,8 +53,9 @@ def comparison(evaluation: Evaluation) -> Figure:
         axes.axvline(guide, **GUIDE)
         axes.set(title=title, xlabel=reading)
         style.label_rows(axes, names)
-    # A score with no signal has a wild slope, which mustn't squeeze the others together.
-    row[-1].set_xlim(*np.clip(row[-1].get_xlim(), -1, 3.5))
+    # A score with no signal has a slope with a wild interval, which mustn't squeeze the others together.
+    slopes = [1, *(found[SLOPE].value for found in evaluation.estimates.values())]
+    row[-1].set_xlim(*np.clip(row[-1].get_xlim(), np.nanmin(slopes) - 2, np.nanmax(slopes) + 2))
     return figure
 
 
@@ -65,6 +66,7 @@ def _draw_groups(axes: Any, counts: Any, time: Floats, event: Any, groups: Any) 
     )
     for place, (label, colour) in enumerate(zip(RISK_GROUPS, _GROUP_COLOURS, strict=True)):
         members = groups == place
+        axes.plot([], [], color=colour, label=f"{label} risk")
         for tick in ticks:
             counts.text(
                 tick,
@@ -79,7 +81,7 @@ def _draw_groups(axes: Any, counts: Any, time: Floats, event: Any, groups: Any) 
             continue
         curve = KaplanMeier.of_survival(time[members], event[members])
         steps = np.r_[-end / 1e6, curve.times[curve.events > 0], curve.times[-1]]
-        axes.step(steps, curve.at(steps), where="post", color=colour, label=f"{label} risk")
+        axes.step(steps, curve.at(steps), where="post", color=colour)
         axes.fill_between(steps, *curve.interval(steps), step="post", color=colour, alpha=0.14, linewidth=0)
     axes.set(xlim=(-0.08 * end, 1.03 * end), ylim=(0, 1.02), xticks=ticks)
     counts.set(xlim=axes.get_xlim(), xticks=[], frame_on=False)

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from gsmodels.evaluation.summary import BEST_BASELINE, BOOTSTRAPS, CLINICAL, Evaluation
+from gsmodels.evaluation.summary import BEST_BASELINE, BOOTSTRAPS, CLINICAL, PANEL, Evaluation
 from gsmodels.report import figures, tables
 from gsmodels.report.style import house_style, save_figure
 from gsmodels.report.verdict import verdict
@@ -40,6 +40,7 @@ def _tables(evaluation: Evaluation) -> dict[str, Any]:
         "models": tables.model_table(evaluation),
         "times": tables.time_table(evaluation),
         "best": tables.difference_table(evaluation, BEST_BASELINE),
+        "panel": tables.difference_table(evaluation, PANEL),
         "clinical": tables.difference_table(evaluation, CLINICAL),
         "groups": tables.group_table(evaluation),
     }

@@ -53,7 +53,7 @@ def _headline(evaluation: Evaluation, model: str) -> str:
     if gain.high < 0:
         return f"The simpler model wins: {rival} ranks patients better than {model}."
     if gain.value <= 0:
-        return f"The simpler model is enough: {rival} ranks patients at least as well as {model}."
+        return f"The simpler {rival} scores at least as high as {model}, with no clear difference."
     return f"{model} is not clearly better than the simpler {rival}."
 
 
@@ -79,6 +79,21 @@ def _ranking(evaluation: Evaluation, model: str) -> list[str]:
             f"The genes {effect} the clinical model: the C-index changes by {with_interval(added, '+.3f')}."
         )
     return found
+
+
+def _panel(evaluation: Evaluation, model: str) -> list[str]:
+    roles, peer, rival = evaluation.results.roles, evaluation.panel_baseline, _rival(evaluation, model)
+    if not (size := roles[model].panel_size):
+        return []
+    found = f"{model} needs only {size} genes"
+    if rival not in (None, CLINICAL_MODEL, peer):
+        found += f", where {rival} uses all {len(evaluation.cohort.genes):,}"
+    if peer is None:
+        return [f"{found}. For a baseline with as few, add coxnet to --model."]
+    if peer != model:
+        gain = with_interval(evaluation.difference(model, peer, C_INDEX), "+.3f")
+        found += f". From {peer} with as few genes, its C-index differs by {gain}"
+    return [f"{found}."]
 
 
 def _probabilities(evaluation: Evaluation, model: str) -> list[str]:
@@ -113,6 +128,5 @@ def _probabilities(evaluation: Evaluation, model: str) -> list[str]:
 
 def verdict(evaluation: Evaluation) -> Verdict:
     model = leading_model(evaluation)
-    return Verdict(
-        _headline(evaluation, model), _ranking(evaluation, model) + _probabilities(evaluation, model)
-    )
+    findings = [line for part in (_ranking, _panel, _probabilities) for line in part(evaluation, model)]
+    return Verdict(_headline(evaluation, model), findings)

@@ -56,14 +56,16 @@ def test_a_network_beside_every_baseline_with_covariates_and_strata(run, files, 
         "--repeats",
         1,
     ]
-    result = run("evaluate", *files, *plan, "--times", "365,1e5", "--out", tmp_path / "out")
+    result = run(
+        "evaluate", *files, "--model", "gaenet", *plan, "--times", "365,1e5", "--out", tmp_path / "out"
+    )
     scores = c_indices(tmp_path / "out")
     assert list(scores.index) == ["gaenet", *BASELINES]
     assert (scores.drop(["kaplan-meier", "clinical-cox"]) > 0.62).all()
     assert list(pd.read_csv(tmp_path / "out/metrics.csv")) == ["model", "metric", "value", "low", "high"]
     predictions = pd.read_csv(tmp_path / "out/predictions.csv")
     assert len(predictions) == 240 * len(scores) and predictions["survival_100000"].isna().all()
-    assert "The genes add to the clinical model" in result.stdout or "add nothing clear" in result.stdout
+    assert "the clinical model: the C-index changes by +0." in result.stdout
     assert "Results by stratum" in (tmp_path / "out/report.html").read_text()
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
@@ -93,9 +95,9 @@ def test_a_fitted_model_on_another_cohort(run, write_cohort, tmp_path):
     files = write_cohort(replace(other, time=other.time / 4), tmp_path)
     result = run("evaluate", tmp_path / "model", *files, "--time-unit", "days", "--out", tmp_path / "out")
     expected = concordance_index(other.time, -model.predict(other).risk, other.event)
-    assert c_indices(tmp_path / "out")["gaenet"] == pytest.approx(expected)
+    assert c_indices(tmp_path / "out")[model.options.model] == pytest.approx(expected)
     assert "its survival probabilities don't hold here" in result.stdout
-    assert "The leading genes of gaenet" in (tmp_path / "out/report.html").read_text()
+    assert "The leading genes of" in (tmp_path / "out/report.html").read_text()
 
 
 def test_the_recorded_command_and_the_written_splits_both_repeat_a_run(run, files, tmp_path):

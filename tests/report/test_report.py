@@ -143,9 +143,9 @@ def on_genes(columns, train, seed):
 @pytest.mark.parametrize(
     ("network", "simple", "headline"),
     [
-        ("planted", "useless", "net ranks patients better than the best baseline, simple."),
-        ("useless", "planted", "The simpler model wins: simple ranks patients better than net."),
-        ("planted", "planted", "The simpler model is enough: simple ranks patients at least as well as net."),
+        ("planted", "useless", "net ranks patients better than the best baseline, cox."),
+        ("useless", "planted", "The simpler model wins: cox ranks patients better than net."),
+        ("planted", "planted", "The simpler cox scores at least as high as net, with no clear difference."),
         ("useless", "useless", "No model ranks patients clearly better than chance."),
     ],
 )
@@ -155,9 +155,19 @@ def test_the_headline_follows_the_planted_truth(network, simple, headline):
     columns = {"planted": np.flatnonzero(planted), "useless": np.flatnonzero(~planted)}
     learners = [
         Learner("net", partial(on_genes, columns[network])),
-        Learner("simple", partial(on_genes, columns[simple]), baseline=True),
+        Learner("cox", partial(on_genes, columns[simple]), baseline=True),
     ]
     assert verdict(cross_validate(truth.cohort, learners, baselines="none")).headline == headline
+
+
+def test_a_panel_is_compared_with_a_baseline_of_its_size():
+    cohort, mine = (
+        simulate(150, 12, planted=2).cohort,
+        Learner("net", partial(on_genes, [0, 1]), panel_size=2),
+    )
+    evaluation = cross_validate(cohort, [mine, "coxnet"], FitOptions(panel_size=2), repeats=1)
+    gain = evaluation.estimate("net", "c_index").value - evaluation.estimate("coxnet", "c_index").value
+    assert f"From coxnet with as few genes, its C-index differs by {gain:+.3f}" in str(verdict(evaluation))
 
 
 def test_the_verdict_says_when_probabilities_do_not_carry_over():
