@@ -35,7 +35,8 @@ def test_planted_signal_is_found_despite_ties_and_times_of_zero(name):
     prediction = model.predict(test, TIMES)
     best = harrell_c(test.time, test.event, truth.risk[200:])
     assert harrell_c(test.time, test.event, prediction.risk) > best - 0.08
-    assert np.abs(prediction.survival - truth.survival(TIMES)[200:]).mean() < 0.14
+    curves = truth.survival(TIMES)[200:]
+    assert np.abs(prediction.survival - curves).mean() < 0.75 * np.abs(curves.mean(axis=0) - curves).mean()
     alone = model.predict(test.take(np.array([5])).take_genes(np.arange(20)[::-1]), TIMES)
     assert alone.risk[0] == pytest.approx(prediction.risk[5], abs=1e-4)
 
