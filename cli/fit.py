@@ -24,8 +24,7 @@ def command(
 
     options = FitOptions(model=model, **fit_settings)
     check_destination(out, overwrite=overwrite)
-    cohort = gsmodels.read_cohort(**cohort_source)
-    options.check_against(len(cohort.genes))
+    cohort = options.usable(gsmodels.read_cohort(**cohort_source))
     say(*cohort.notes)
     fitted = gsmodels.fit(cohort, options, progress=True)
     fitted.save(out, overwrite=overwrite)

@@ -4,8 +4,15 @@ from typing import Any
 
 import click
 
-from gsmodels.cli.input_options import Command, _bundle
-from gsmodels.training.options import PRECISIONS, RECIPES
+from gsmodels.cli.input_options import Command, bundle_options
+from gsmodels.training.options import NORMALIZATIONS, PRECISIONS, RECIPES
+
+
+def _read_source(ctx: click.Context, param: click.Parameter, model: str | None) -> Any:
+    import gsmodels
+
+    return model and gsmodels.read_source(model)
+
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "recipe": {
@@ -21,6 +28,17 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "N",
         "help": "Measure each gene's selection frequency on N random halves, in place of the inner folds.",
     },
+    "source": {
+        "flag": "--from",
+        "metavar": "MODEL",
+        "callback": _read_source,
+        "help": "Borrow the genes' effects from a fitted or pretrained model, as far as they help.",
+    },
+    "normalize": {
+        "type": click.Choice(NORMALIZATIONS, case_sensitive=False),
+        "default": "none",
+        "help": "rank uses each sample's own ranking of the genes, which carries across platforms.",
+    },
     "precision": {
         "type": click.Choice(PRECISIONS, case_sensitive=False),
         "default": "auto",
@@ -31,4 +49,4 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 
 def fit_options(command: Command) -> Command:
     """Hand the command `fit_settings`, the keywords for `FitOptions` other than `model`."""
-    return _bundle(command, "fit_settings", _OPTIONS)
+    return bundle_options(command, "fit_settings", _OPTIONS)

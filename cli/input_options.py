@@ -78,7 +78,7 @@ _COHORT_OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def _bundle(command: Command, keyword: str, options: dict[str, dict[str, Any]]) -> Command:
+def bundle_options(command: Command, keyword: str, options: dict[str, dict[str, Any]]) -> Command:
     """Add the options to a command, which receives their values as one dictionary."""
 
     @functools.wraps(command)
@@ -87,16 +87,17 @@ def _bundle(command: Command, keyword: str, options: dict[str, dict[str, Any]]) 
         return command(*args, **given, **{keyword: source})
 
     for name, settings in reversed(options.items()):
-        click.option("--" + name.replace("_", "-"), **settings)(bundled)
+        others = {key: value for key, value in settings.items() if key != "flag"}
+        click.option(settings.get("flag", "--" + name.replace("_", "-")), name, **others)(bundled)
     return bundled
 
 
 def patient_options(command: Command) -> Command:
     """Hand the command `patient_source`, the keywords for `read_patients`."""
     required = {"expression": _PATIENT_OPTIONS["expression"] | {"required": True}}
-    return _bundle(command, "patient_source", _PATIENT_OPTIONS | required)
+    return bundle_options(command, "patient_source", _PATIENT_OPTIONS | required)
 
 
 def cohort_options(command: Command) -> Command:
     """Hand the command `cohort_source`, the keywords for `read_cohort` and `read_cohort_for`."""
-    return _bundle(command, "cohort_source", _PATIENT_OPTIONS | _COHORT_OPTIONS)
+    return bundle_options(command, "cohort_source", _PATIENT_OPTIONS | _COHORT_OPTIONS)

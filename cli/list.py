@@ -5,10 +5,17 @@ from gsmodels.training.options import NETWORKS
 
 @click.command("list")
 def command() -> None:
-    """List the models, baselines and data sets."""
+    """List the models, baselines, pretrained models and data sets."""
+    from gsmodels import zoo
     from gsmodels.data.datasets import DATASETS
+    from gsmodels.evaluation.names import BASELINES
 
-    sections = {"Models": {name: entry[-1] for name, entry in NETWORKS.items()}, "Data sets": DATASETS}
+    sections = {
+        "Models": {name: entry[-1] for name, entry in NETWORKS.items() if name not in BASELINES},
+        "Baselines": BASELINES,
+        "Pretrained models": zoo.titles(),
+        "Data sets": DATASETS,
+    }
     formatter = click.HelpFormatter(max_width=110)
     for title, entries in sections.items():
         with formatter.section(title):

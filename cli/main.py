@@ -11,7 +11,7 @@ from gsmodels import __version__
 from gsmodels.errors import GsmodelsError
 
 # Each is a module beside this one, with a Click command called `command`.
-COMMANDS = ("fit", "predict", "evaluate", "genes", "export", "reproduce", "list")
+COMMANDS = ("fit", "predict", "evaluate", "genes", "export", "request", "recalibrate", "reproduce", "list")
 
 
 class Commands(click.Group):

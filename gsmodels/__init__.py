@@ -8,10 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gsmodels.data.read import read_cohort as read_cohort
+    from gsmodels.data.read import read_cohort_for as read_cohort_for
     from gsmodels.data.read import read_patients as read_patients
+    from gsmodels.data.simulate import simulate as simulate
+    from gsmodels.estimators import GAENET as GAENET
+    from gsmodels.estimators import GIL as GIL
+    from gsmodels.estimators import Auto as Auto
+    from gsmodels.estimators import SparseNMTLR as SparseNMTLR
+    from gsmodels.evaluation.crossval import cross_validate as cross_validate
+    from gsmodels.serving.export import export as export
     from gsmodels.training.fit import fit as fit
     from gsmodels.training.fitted import FittedModel as FittedModel
+    from gsmodels.training.folder import read_source as read_source
     from gsmodels.training.options import FitOptions as FitOptions
+    from gsmodels.training.recalibration import recalibrate as recalibrate
 
 __version__ = "0.1.0"
 
@@ -22,23 +32,28 @@ _HOMES = {
     "read_cohort": "data.read",
     "read_patients": "data.read",
     "fit": "training.fit",
+    "read_cohort_for": "data.read",
+    "simulate": "data.simulate",
+    "cross_validate": "evaluation.crossval",
+    "recalibrate": "training.recalibration",
+    "read_source": "training.folder",
+    "export": "serving.export",
+    **dict.fromkeys(("Auto", "GAENET", "SparseNMTLR", "GIL"), "estimators"),
     "FitOptions": "training.options",
     "FittedModel": "training.fitted",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("layers", "losses", "models"):
+    if name in ("layers", "losses", "models", "callbacks"):
         return import_module(f"gsmodels.{name}")
     if name in _HOMES:
         return getattr(import_module(f"gsmodels.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'gsmodels' has no attribute {name!r}")
 
 
-def load(folder: str | os.PathLike[str]) -> FittedModel:
-    """Open a folder that `gsmodels fit` or `FittedModel.save` wrote."""
-    from pathlib import Path
-
+def load(model: str | os.PathLike[str]) -> FittedModel:
+    """Open a folder that `gsmodels fit` or `FittedModel.save` wrote, or a pretrained model by name."""
     from gsmodels.training.folder import read
 
-    return read(Path(folder))
+    return read(model)

@@ -41,7 +41,8 @@ def check_not_an_input(output: Path, *inputs: object) -> None:
 
 
 @contextmanager
-def _staging_beside(target: Path) -> Iterator[Path]:
+def staging_beside(target: Path) -> Iterator[Path]:
+    """Yield a hidden scratch folder from which a rename to `target` is atomic."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as staging:
         yield Path(staging)
@@ -55,7 +56,7 @@ def atomic_folder(folder: Path, *, owned: tuple[str, ...] = ()) -> Iterator[Path
     earlier run may have written, which are dropped even if this run doesn't write them.
     """
     folder = folder.resolve()
-    with _staging_beside(folder) as staging:
+    with staging_beside(folder) as staging:
         new, old = staging / "new", staging / "old"
         new.mkdir()
         yield new
@@ -80,7 +81,7 @@ def atomic_file(path: Path) -> Iterator[Path]:
     if path.is_dir():
         raise InputError(f"{path} is a folder; the output needs a file name.")
     path = path.resolve()
-    with _staging_beside(path) as staging:
+    with staging_beside(path) as staging:
         yield staging / path.name
         (staging / path.name).replace(path)
 

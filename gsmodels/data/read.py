@@ -44,6 +44,7 @@ class _Request:
     scale: str | None = None
     gene_map: File | None = None
     genes_in: Axis | None = None
+    own_scale: bool = False
 
     def open(self, schema: InputSchema | None, ledger: Ledger) -> tuple[Expression, Table | None]:
         named = [self.time, self.event, self.strata, self.group, *self.covariates]
@@ -56,7 +57,7 @@ class _Request:
             dataset=self.dataset,
             gene_map=self.gene_map,
             genes_in=self.genes_in,
-            scale=parse_scale(self.scale) or (schema.scale if schema else None),
+            scale=parse_scale(self.scale) or (schema.scale if schema and not self.own_scale else None),
             model_genes=schema.genes.tolist() if schema else (),
             clinical_columns=[name for name in named if name],
         )
@@ -181,7 +182,10 @@ def _read_cohort(request: _Request, schema: InputSchema | None) -> Cohort:
             ledger.note(check_same_unit(table.source, found.time, unit, schema.follow_up, schema.time_unit))
         clinical = _model_columns(found.records, schema, ledger)
         stated = parse_scale(request.scale) or (expression.scale if request.dataset else None)
-        patients = _for_model(expression, found.places, schema, stated, ledger)
+        if request.own_scale:
+            patients = _for_training(expression, found.places, request, ledger)
+        else:
+            patients = _for_model(expression, found.places, schema, stated, ledger)
     else:
         clinical = {"covariates": learn_covariates(found.records, columns, ledger)}
         if strata is not None:
@@ -224,7 +228,10 @@ def read_cohort(expression: File | None = None, clinical: File | None = None, **
 def read_cohort_for(
     schema: InputSchema, expression: File | None = None, clinical: File | None = None, **options: Any
 ) -> Cohort:
-    """Read a cohort to score a fitted model on. The model decides the genes, covariates and strata."""
+    """Read a cohort to score a fitted model on. The model decides the genes, covariates and strata.
+
+    With `own_scale`, for recalibration, the values keep their own scale and are not matched to the model's yet.
+    """
     request = _request(expression, clinical, options)
     conflicts = {
         "--genes": request.genes is not None,
@@ -233,7 +240,8 @@ def read_cohort_for(
     }
     for option in (option for option, conflict in conflicts.items() if conflict):
         raise InputError(f"A fitted model keeps the genes, covariates and strata it had. Leave out {option}.")
-    return schema.conform(_read_cohort(request, schema))
+    cohort = _read_cohort(request, schema)
+    return cohort if request.own_scale else schema.conform(cohort)
 
 
 def read_patients(

@@ -16,10 +16,16 @@ def top_genes(scores: Floats) -> Ints:
     return np.argsort(-scores, kind="stable")[: min(_TOP_GENES, -(-len(scores) // 10))]
 
 
+def significant(values: Floats) -> Floats:
+    """Five digits, which is more than any of these numbers is known to."""
+    unit = 10.0 ** (4 - np.floor(np.log10(np.abs(values, dtype=np.float64) + 1e-17)))
+    return np.asarray(np.round(values * unit) / unit)
+
+
 def gene_table(
     genes: Names,
     scores: Floats,
-    trends: Floats,
+    effects: Floats,
     selected: Ints,
     resampled: Sequence[Ints],
     extras: Mapping[str, Any],
@@ -28,9 +34,10 @@ def gene_table(
     table = pd.DataFrame(
         {
             "gene": genes,
-            "score": scores.astype(np.float32),
-            "direction": np.array(["protective", "", "risk"], dtype=object)[np.sign(trends).astype(int) + 1],
+            "score": significant(scores),
+            "direction": np.array(["protective", "", "risk"], dtype=object)[np.sign(effects).astype(int) + 1],
             "selected": np.isin(np.arange(len(genes)), selected),
+            "effect": significant(effects),
         }
     )
     if resampled:

@@ -1,7 +1,8 @@
-"""A fitted model as a SavedModel that stock TF-Serving loads."""
+"""A fitted model as a versioned SavedModel that stock TF-Serving loads."""
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Sequence
@@ -10,83 +11,104 @@ from typing import Any
 
 import keras
 import numpy as np
+import pandas as pd
 import tensorflow as tf
-from keras import ops
+from tensorflow_serving.apis import prediction_log_pb2
 
-from gsmodels.errors import InputError
-from gsmodels.layers.base import Tensor
-from gsmodels.output import atomic_folder
-from gsmodels.training.calibration import survival_at
+from gsmodels.data.cohort import Patients
+from gsmodels.data.scales import LINEAR
+from gsmodels.data.schema import InputSchema
+from gsmodels.errors import GsmodelsError, InputError
+from gsmodels.output import staging_beside
+from gsmodels.serving.request import clinical_inputs, request_arrays
+from gsmodels.serving.signatures import signatures
 from gsmodels.training.fitted import FittedModel
 
-
-def input_names(columns: Sequence[str]) -> list[str]:
-    """Each clinical column's name in a request: its own, with `_` for what TensorFlow doesn't allow."""
-    names = ["expression"]
-    for column in columns:
-        name = re.sub(r"^(?![A-Za-z])", "x", re.sub(r"[^A-Za-z0-9_.]", "_", column))
-        while name in names:
-            name += "_"
-        names.append(name)
-    return names[1:]
+CONFIG = "models.config"
+_TOLERANCE = 1e-5
+_PROBES = 8
 
 
-def _place_among(levels: Sequence[str], text: Tensor, column: str, *, optional: bool) -> Tensor:
-    """Each string's place among `levels`, or -1 where it is empty and may be. Anything else is an error."""
-    matches = tf.equal(text[:, None], tf.constant(list(levels), tf.string))
-    known = tf.reduce_any(matches, axis=1)
-    message = f"Unknown value for {column}. The model knows: {', '.join(levels)}. Received:"
-    accepted = known | (tf.equal(text, "") & optional)
-    check = tf.debugging.Assert(tf.reduce_all(accepted), [message, tf.boolean_mask(text, ~accepted)])
-    with tf.control_dependencies([check]):
-        return tf.where(known, tf.argmax(tf.cast(matches, tf.int32), axis=1, output_type=tf.int32), -1)
-
-
-def _signatures(model: FittedModel, times: Sequence[float]) -> dict[str, Any]:
-    schema = model.schema
-    clinical = {
-        f"covariate_{place}": (column, spec.get("levels"))
-        for place, (column, spec) in enumerate(model.encoder.specs.items())
+def _probe_patients(model: FittedModel) -> Patients:
+    """Made-up patients near the training mean, so that no real profile ends up in an export."""
+    schema, rng = model.schema, np.random.default_rng(0)
+    values = schema.profile.typical + schema.profile.spread * rng.normal(0, 0.5, (_PROBES, len(schema.genes)))
+    values = np.maximum(np.exp2(values) - 1, 0) if schema.scale in LINEAR else values
+    values[-1, ::2] = np.nan
+    covariates = {
+        name: np.resize(np.array([*spec["levels"], np.nan], dtype=object), _PROBES)
+        if "levels" in spec
+        else np.r_[rng.uniform(spec["low"], spec["high"], _PROBES - 1), np.nan]
+        for name, spec in model.encoder.specs.items()
     }
-    if schema.strata_column is not None:
-        clinical["stratum"] = (schema.strata_column, schema.strata)
-    names = input_names([column for column, _ in clinical.values()])
-    specs = [tf.TensorSpec([None, len(schema.genes)], tf.float32, name="expression")] + [
-        tf.TensorSpec([None], tf.float32 if levels is None else tf.string, name=name)
-        for name, (_, levels) in zip(names, clinical.values(), strict=True)
-    ]
+    strata = np.resize(np.array(schema.strata, dtype=object), _PROBES)
+    return Patients(
+        samples=np.array([f"probe {number}" for number in range(_PROBES)], dtype=object),
+        genes=schema.genes,
+        expression=values.astype(np.float32),
+        scale=schema.scale,
+        covariates=pd.DataFrame(covariates),
+        strata=pd.Series(strata, name=schema.strata_column) if schema.strata else None,
+    )
 
-    def serve(expression: Tensor, *columns: Tensor) -> dict[str, Tensor]:
-        inputs = {"expression": expression}
-        for (key, (column, levels)), values in zip(clinical.items(), columns, strict=True):
-            inputs[key] = (
-                values if levels is None else _place_among(levels, values, column, optional=key != "stratum")
-            )
-        outputs = model.keras_model(inputs, training=False)
-        follow_up = tf.where(outputs["in_distribution"], outputs["follow_up"], -1.0)
-        survival = survival_at(ops, outputs["hazard"], follow_up, model.knots, np.array(times))
-        return {"risk": outputs["risk"], "survival": survival, "in_distribution": outputs["in_distribution"]}
 
-    def describe() -> dict[str, Tensor]:
-        return {"genes": tf.constant(schema.genes.tolist()), "times": tf.constant(times, tf.float32)}
-
-    return {
-        "serving_default": tf.function(serve, autograph=False).get_concrete_function(*specs),
-        "describe": tf.function(describe, autograph=False).get_concrete_function(),
+def _write_extras(folder: Path, schema: InputSchema, times: list[float], probes: dict[str, Any]) -> None:
+    folder.mkdir()
+    with tf.io.TFRecordWriter(str(folder / "tf_serving_warmup_requests")) as writer:
+        for signature in ("serving_default", "explain"):
+            log = prediction_log_pb2.PredictionLog()
+            log.predict_log.request.model_spec.signature_name = signature
+            for name, values in probes.items():
+                log.predict_log.request.inputs[name].CopyFrom(tf.make_tensor_proto(values[:1]))
+            writer.write(log.SerializeToString())
+    # TF-Serving's REST interface cannot call a signature without inputs, such as `describe`.
+    description = {
+        "genes": schema.genes.tolist(),
+        "times": times,
+        "scale": schema.scale,
+        "time_unit": schema.time_unit,
+        "clinical": [wanted._asdict() for wanted in clinical_inputs(schema)],
     }
+    (folder / "describe.json").write_text(json.dumps(description), encoding="utf-8")
+
+
+def _check(folder: Path, model: FittedModel, times: list[float], patients: Patients) -> None:
+    loaded = tf.saved_model.load(str(folder))
+    arrays = request_arrays(model.schema, patients)
+    served = loaded.signatures["serving_default"](**{name: tf.constant(x) for name, x in arrays.items()})
+    expected = model.predict(patients, times, guard=True)
+    for name, values in served.items():
+        if not np.allclose(values, getattr(expected, name), _TOLERANCE, _TOLERANCE, equal_nan=True):
+            raise GsmodelsError(f"The SavedModel's {name} differs from `predict`'s, so it was not published.")
+
+
+def _write_config(folder: Path) -> None:
+    if not (folder / CONFIG).exists():  # a user may have edited it
+        name = re.sub(r"[^\w.-]", "_", folder.resolve().name, flags=re.ASCII)
+        lines = [f'name: "{name}"', f'base_path: "/models/{name}"', 'model_platform: "tensorflow"']
+        body = "".join(f"    {line}\n" for line in lines)
+        (folder / CONFIG).write_text(f"model_config_list {{\n  config {{\n{body}  }}\n}}\n", encoding="utf-8")
 
 
 def export(model: FittedModel, folder: str | os.PathLike[str], times: Sequence[float] | None = None) -> Path:
     """Write the next version, `folder/1`, `folder/2`, ..., and return it. It appears whole or not at all."""
     if keras.backend.backend() != "tensorflow":
         raise InputError("Export needs the TensorFlow back end. Set KERAS_BACKEND=tensorflow.")
-    folder = Path(folder)
-    versions = [int(entry.name) for entry in folder.glob("*") if entry.name.isdecimal()]
-    target = folder / str(max(versions, default=0) + 1)
+    folder, probes = Path(folder), _probe_patients(model)
+    times = [float(time) for time in (model.default_times if times is None else times)]
+    if max(times) > (longest := float(model.knots[-1])):
+        raise InputError(
+            f"Time {max(times):g} is past the training follow-up, {longest:g}. Give earlier --times."
+        )
     root = tf.Module()
     # The bare variables, so that loading needs nothing of Keras.
     root.weights = [variable.value for variable in model.keras_model.variables]
-    signatures = _signatures(model, [float(time) for time in times or model.default_times])
-    with atomic_folder(target) as staged:
-        tf.saved_model.save(root, str(staged), signatures=signatures)
-    return target
+    with staging_beside(folder / "version") as staging:
+        staged = staging / "model"
+        tf.saved_model.save(root, str(staged), signatures=signatures(model, times))
+        _write_extras(staged / "assets.extra", model.schema, times, request_arrays(model.schema, probes))
+        _check(staged, model, times, probes)
+        versions = [int(entry.name) for entry in folder.iterdir() if entry.name.isdecimal()]
+        published = staged.rename(folder / str(max(versions, default=0) + 1))
+    _write_config(folder)
+    return published

@@ -42,6 +42,7 @@ def calibrated(
     variance += centred**2 * tables["slope_variance"] + score_variance[:, None] * tables["slope"] ** 2
     width = xp.exp(_Z90 * xp.sqrt(xp.clip(variance, 0.0, 100.0)))
     return {
+        "score": score,
         "risk": effect[:, 0] + of_stratum("offset"),
         "risk_group": xp.sum(xp.where(centred > of_stratum("cuts"), 1, 0), axis=1),
         "hazard": hazard,
@@ -107,12 +108,13 @@ def calibrate(
     *,
     intervals: bool = False,
     knots: Floats | None = None,
+    evidence: float = OUT_OF_FOLD_EVIDENCE,
 ) -> Calibration:
     """Fit to out-of-fold `scores`, higher for shorter survival, on any scale. `strata` are codes from 0.
 
     The scores of different folds must share their origin with the final model's, for instance by each
     model's having a mean of 0 over all training patients. `intervals` loads TensorFlow Probability; without
-    it the bounds are NaN.
+    it the bounds are NaN. `evidence` is 1 for the scores of a model that saw none of these patients.
     """
     scores = scores.astype(np.float64)
     centre = stratum_means(scores, strata)
@@ -120,9 +122,7 @@ def calibrate(
     slopes = _EFFECTS / max(centred.std(), 1e-6)
     sets = RiskSets(time, event, strata)
     effects = np.clip(np.outer(centred, slopes), -50, 50)
-    log_posterior = (
-        OUT_OF_FOLD_EVIDENCE * sets.log_likelihood(effects) - (_EFFECTS / _EFFECT_PRIOR_DEVIATION) ** 2 / 2
-    )
+    log_posterior = evidence * sets.log_likelihood(effects) - (_EFFECTS / _EFFECT_PRIOR_DEVIATION) ** 2 / 2
     weights = np.exp(log_posterior - log_posterior.max()) * np.gradient(_EFFECTS)
     weights /= weights.sum()
 

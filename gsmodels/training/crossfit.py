@@ -13,22 +13,17 @@ from typing import Any
 import numpy as np
 
 from gsmodels.arrays import Floats, Ints
+from gsmodels.errors import InputError
 from gsmodels.genes.attribution import Attribution, Attributor
 from gsmodels.genes.screening import screen
 from gsmodels.models import Recipe
-from gsmodels.training.blending import blend_weights
 from gsmodels.training.loop import Monitor, engine_for, train
-from gsmodels.training.ridge import fit_ridge_cox
+from gsmodels.training.paths import Design, fit_paths
 from gsmodels.training.risk_sets import RiskSets, stratum_means
-from gsmodels.training.sparse_path import fit_sparse_path
 from gsmodels.training.step import Replica
 from gsmodels.training.task import Task
 
 _EXPLAINED_PATIENTS = 1000
-
-
-# Dirichlet weights of the network, ridge and sparse paths. On real cohorts ridge is the hardest to beat.
-_BLEND_PRIOR = (2.0, 3.0, 0.3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +43,7 @@ class CrossFit:
     columns: Ints
     network_weights: list[Floats]
     blend: dict[str, Any]
+    shares: dict[str, float]
     epochs: int
     scores: Floats
     attributions: list[Attribution]
@@ -83,20 +79,12 @@ def _replica(task: Task, recipe: Recipe, model: int, inputs: dict[str, Floats]) 
     )
 
 
-def crossfit(
-    task: Task,
-    recipe: Recipe,
-    features: Floats,
-    spread: Floats,
-    advance: Callable[[float], None],
-    panels: list[Ints] | None = None,
-) -> CrossFit:
-    """Fit on `features`, whose training deviations are `spread`. With `panels`, each model has only its own."""
+def crossfit(task: Task, recipe: Recipe, design: Design, advance: Callable[[float], None]) -> CrossFit:
     cohort, strata, models = task.cohort, task.strata, len(task.rows)
-    columns = panels
+    features, columns = design.matrix, design.panels
     if columns is None:
         mask = (task.folds[:, None] != np.arange(models)).astype(np.float64)
-        columns = screen(features, spread, task.sets.residuals(0 * mask, mask), recipe.max_genes)
+        columns = screen(features, design.spread, task.sets.residuals(0 * mask, mask), recipe.max_genes)
 
     strata_count = int(strata.max()) + 1
     engine = engine_for(recipe, len(columns[0]), task.covariates.shape[1], strata_count, task.precision)
@@ -120,33 +108,21 @@ def crossfit(
     gene_weights = np.zeros((features.shape[1], strata_count, models), dtype=np.float32)
     interacting = np.zeros((models, features.shape[1]))
     blend: dict[str, Any] = {"member_means": member_means, "network_weight": 1.0}
+    shares = {}
     if recipe.linear_path and task.inner_folds:
-        every = np.arange(features.shape[1])
-        allowed = None if panels is None else np.stack([np.isin(every, own) for own in panels], axis=1)
-        outcomes = cohort.time, cohort.event, strata, task.folds
-        ridge = fit_ridge_cox(features, task.covariates, *outcomes, allowed=allowed, average=True)
-        screened = int((spread > 0).sum()) if panels is None else len(panels[0])
-        sparse = [
-            fit_sparse_path(replica.inputs["genes"], task.covariates, task.sets, strata, rows, screened)
-            for replica, rows in zip(replicas, task.rows, strict=True)
-        ]
-        paths = np.stack([scores, ridge.scores, np.stack([own.scores for own in sparse], axis=1)], axis=2)
-        shares = blend_weights(task.held_out(paths), task.sets, _BLEND_PRIOR)
-        scores, gene_weights = paths @ shares, shares[1] * ridge.gene_weights
-        for model, (own, replica) in enumerate(zip(sparse, replicas, strict=True)):
-            gene_weights[columns[model], :, model] += shares[2] * own.gene_weights[:, None]
-            gradients[model] *= shares[0]
-            gradients[model] += shares[2] * own.pair_gradient(replica.inputs["genes"][sample])
-            np.maximum.at(interacting[model], columns[model][own.pairs], own.pair_evidence[:, None])
-        blend |= {
-            "network_weight": shares[0],
-            "gene_weights": gene_weights[..., -1] if panels is None else gene_weights[panels[-1], :, -1],
-            "covariate_weights": shares[1] * ridge.covariate_weights[:, -1]
-            + shares[2] * own.covariate_weights,
-            "bias": shares[1] * ridge.bias[:, -1] + shares[2] * own.bias,
-        }
-        if len(own.pairs):
-            blend |= {"pairs": own.pairs, "pair_weights": shares[2] * own.pair_weights}
+        paths = fit_paths(task, design, columns, scores)
+        scores, gene_weights, shares = paths.scores, paths.gene_weights, paths.shares
+        blend |= paths.tables
+        for model, (sparse, replica) in enumerate(zip(paths.sparse, replicas, strict=True)):
+            gradients[model] *= paths.weights["network"]
+            gradients[model] += paths.weights["sparse"] * sparse.pair_gradient(
+                replica.inputs["genes"][sample]
+            )
+            np.maximum.at(interacting[model], columns[model][sparse.pairs], sparse.pair_evidence[:, None])
+    elif task.source is not None:
+        raise InputError(
+            "This model has no path that could borrow from another. Use --model auto with --from."
+        )
 
     attribute = Attributor(features if len(sample) == len(cohort) else features[sample], strata[sample])
     final = [np.asarray(weight) for weight in weights[-1]]
@@ -156,6 +132,7 @@ def crossfit(
         columns=columns[-1],
         network_weights=final,
         blend=blend,
+        shares=shares,
         epochs=epochs,
         scores=scores,
         attributions=[attribute(gene_weights[..., m], columns[m], gradients[m]) for m in range(models)],

@@ -91,7 +91,11 @@ class JaxRun:
         self._data = jax.tree.map(lambda *each: _stacked(each), *data)
 
     def train(self, batches: Sequence[Ints]) -> Floats:
-        self._state, losses = self._engine.epoch(self._state, *self._data, np.stack(batches))
+        # One size for all replicas, and a coarse one, so that folds share their compiled code.
+        size = min(own.shape[1] for own in batches)
+        size -= size % 8 if size > 32 else 0
+        stacked = np.stack([own[:, :size] for own in batches])
+        self._state, losses = self._engine.epoch(self._state, *self._data, stacked)
         return np.asarray(losses)
 
     def risks(self, rows: Sequence[Ints]) -> list[Floats]:

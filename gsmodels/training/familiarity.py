@@ -11,6 +11,7 @@ import numpy as np
 
 from gsmodels.arrays import Floats
 from gsmodels.data.cohort import Scale
+from gsmodels.data.scales import spread_rows
 from gsmodels.training.features import GeneFeatures, log_expression
 
 MAX_MISSING_WEIGHT = 0.2
@@ -41,7 +42,7 @@ def familiarity_tables(expression: Floats, features: GeneFeatures, importance: F
         "precision": features.tables["gain"] / np.where(spread > 0, spread, 1),
         "importance": (importance / (importance.sum() + 1e-30)).astype(np.float32),
     }
-    sample = expression[:: -(-len(expression) // _REFERENCE_PATIENTS)]
+    sample = spread_rows(expression, _REFERENCE_PATIENTS)
     strangeness, missing_weight = _strangeness(np, sample, features.scale, features.tables | tables)
     # A new patient lies further from the training mean than those who made it.
     unseen = (len(expression) + 1) / max(len(expression) - 3, 1)

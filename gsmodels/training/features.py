@@ -15,6 +15,7 @@ import pandas as pd
 
 from gsmodels.arrays import Floats
 from gsmodels.data.cohort import Patients, Scale
+from gsmodels.data.scales import moments, spread_rows
 from gsmodels.errors import InputError
 
 _SAMPLE_ROWS = 1000  # enough for each gene's quantiles and moments
@@ -22,8 +23,22 @@ _CHUNK_CELLS = 250_000  # temporaries stay in the processor's cache
 _TAIL = 0.02
 
 
+def _by_rank(xp: Any, values: Any, reference: Any) -> Any:
+    """Give the genes that a sample has their typical training values, in the sample's own order."""
+    missing = xp.isnan(values)
+    # Equal values, such as zeros, keep their typical order.
+    typical_order = xp.argsort(reference)
+    presorted = xp.take(xp.where(missing, np.inf, values), typical_order, axis=1)
+    order = xp.argsort(presorted, axis=1, **({"kind": "stable"} if xp is np else {}))
+    ranks = xp.argsort(xp.take(typical_order, order), axis=1)
+    available = xp.sort(xp.where(missing, np.inf, reference), axis=1)
+    return xp.where(missing, np.nan, xp.take_along_axis(available, ranks, axis=1))
+
+
 def log_expression(xp: Any, values: Any, scale: Scale, tables: Mapping[str, Any]) -> Any:
     """Bring values to a log-like scale. A count is first divided by its sample's library size."""
+    if "rank_reference" in tables:
+        return _by_rank(xp, values, tables["rank_reference"])
     if scale == "counts":
         missing = xp.isnan(values)
         weights = xp.where(missing, 0.0, tables["library_weights"])
@@ -43,15 +58,6 @@ def gene_features(xp: Any, values: Any, scale: Scale, tables: Mapping[str, Any])
     return xp.where(xp.isnan(values), 0.0, (clipped - tables["centre"]) * tables["gain"])
 
 
-def _moments(values: Floats) -> tuple[Floats, Floats]:
-    """Each column's mean and standard deviation without its missing values; 0 where it has no others."""
-    present = ~np.isnan(values)
-    count = np.maximum(present.sum(axis=0), 1).astype(values.dtype)
-    mean = np.where(present, values, 0).sum(axis=0) / count
-    deviations = np.where(present, values - mean, 0)
-    return mean, np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / count)
-
-
 def _outlier_bounds(values: Floats) -> tuple[Floats, Floats]:
     """A quarter of the central range beyond its ends: about 3 deviations for a normal variable."""
     ordered = np.sort(np.ascontiguousarray(values.T), axis=1)
@@ -61,10 +67,18 @@ def _outlier_bounds(values: Floats) -> tuple[Floats, Floats]:
     return low - (high - low) / 4, high + (high - low) / 4
 
 
+def _distinct(means: Floats) -> Floats:
+    """float32 means without ties, so that every array library sorts them alike."""
+    order = np.argsort(means, kind="stable")
+    distinct = np.empty(len(means), dtype=np.float32)
+    distinct[order] = means[order] + 4e-6 * np.arange(len(means))
+    return distinct
+
+
 def _library_tables(counts: Floats) -> dict[str, Floats]:
     """Weights that estimate library size from the steadiest genes, so that a small panel can do it too."""
     totals = np.maximum(np.nansum(counts, axis=1, keepdims=True), 1)
-    mean, deviation = _moments(counts * (np.median(totals) / totals))
+    mean, deviation = moments(counts * (np.median(totals) / totals))
     return {"library_counts": mean, "library_weights": mean / (deviation**2 + 0.04 * mean**2 + mean + 1)}
 
 
@@ -83,21 +97,22 @@ class GeneFeatures:
 
     @classmethod
     def learn(
-        cls, patients: Patients, *, standardize: bool = False, max_zero_share: float = 1.0
+        cls, patients: Patients, *, standardize: bool = False, max_zero_share: float = 1.0, rank: bool = False
     ) -> GeneFeatures:
         """Genes keep their relative variances, which carry information, unless `standardize` is set.
 
         Constant genes are dropped, and so are those with more than `max_zero_share` zeros.
         """
-        values = patients.expression
-        if len(values) > _SAMPLE_ROWS:
-            values = values[np.linspace(0, len(values) - 1, _SAMPLE_ROWS).astype(int)]
+        values = spread_rows(patients.expression, _SAMPLE_ROWS)
         tables = _library_tables(values) if patients.scale == "counts" else {}
         logged = log_expression(np, values, patients.scale, tables)
+        if rank:
+            tables = {"rank_reference": _distinct(moments(logged)[0])}
+            logged = log_expression(np, values, patients.scale, tables)
         parts = []
         for block in np.array_split(logged, min(logged.size // _CHUNK_CELLS + 1, logged.shape[1]), axis=1):
             low, high = _outlier_bounds(block)
-            parts.append((low, high, *_moments(np.clip(block, low, high))))
+            parts.append((low, high, *moments(np.clip(block, low, high))))
         low, high, centre, spread = np.concatenate(parts, axis=1)
         usable = high > low
         if max_zero_share < 1:
@@ -150,7 +165,7 @@ class CovariateEncoder:
             low, high = _outlier_bounds(values)
             if low[0] == high[0] and column.notna().any():  # a rare flag is no outlier
                 low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
-            centre, spread = _moments(np.clip(values, low, high))
+            centre, spread = moments(np.clip(values, low, high))
             gain = 1 / spread.item() if high[0] > low[0] else 0.0
             specs[str(name)] = {"low": low.item(), "high": high.item(), "centre": centre.item(), "gain": gain}
         return cls(specs)

@@ -12,12 +12,13 @@ import keras
 import numpy as np
 import pandas as pd
 
-from gsmodels.arrays import Floats, Names
+from gsmodels.arrays import Floats, Ints
 from gsmodels.data.cohort import Patients
+from gsmodels.data.known_patients import KnownPatients
 from gsmodels.data.schema import InputSchema
 from gsmodels.errors import InputError
-from gsmodels.training import fitted_layers as fitted_layers  # registers them for loading
 from gsmodels.training import folder as model_folder
+from gsmodels.training.assembly import Parts
 from gsmodels.training.calibration import prediction_at
 from gsmodels.training.features import CovariateEncoder
 from gsmodels.training.options import FitOptions
@@ -32,10 +33,11 @@ class FittedModel:
 
     Attributes:
         keras_model: takes `expression` in the order of `schema.genes`; `covariate_0`, ... (a number, or a
-            place among `encoder`'s levels); and `stratum` (a place in `schema.strata`). It gives `risk`,
+            place among `encoder`'s levels); and `stratum` (a place in `schema.strata`). It gives the raw `score`, `risk`,
             `risk_group`, `in_distribution`, `follow_up`, and at `knots` the cumulative `hazard`, `hazard_low`
             and `hazard_high`. A network with a per-patient gate also gives `importance`.
         gene_table: what `gsmodels genes` writes.
+        known: hashes of every patient that the model, or one that it borrowed from, has seen.
         notes: what the fit dropped and decided, as sentences.
     """
 
@@ -45,6 +47,7 @@ class FittedModel:
     gene_table: pd.DataFrame
     knots: Floats
     default_times: tuple[float, ...]
+    known: tuple[KnownPatients, ...]
     notes: tuple[str, ...] = ()
 
     @property
@@ -54,7 +57,24 @@ class FittedModel:
         specs = self.keras_model.get_layer("covariates").specs
         return CovariateEncoder(dict(zip(self.schema.covariates, specs, strict=True)))
 
-    def _outputs(self, patients: Patients, *, importance: bool = False) -> dict[str, Any]:
+    def tables(self, layer: str) -> dict[str, Floats]:
+        """The weights of the layer `genes`, `blend` or `calibration`, by name."""
+        return {name: np.asarray(table) for name, table in self.keras_model.get_layer(layer).tables.items()}
+
+    def parts(self) -> Parts:
+        """What `keras_model` was assembled from."""
+        return Parts(
+            scale=self.schema.scale,
+            genes=self.tables("genes"),
+            encoder=self.encoder,
+            stratified=self.schema.strata_column is not None,
+            network=self.keras_model.get_layer("network"),
+            blend=self.tables("blend"),
+            calibration=self.tables("calibration"),
+        )
+
+    def outputs(self, patients: Patients, names: Sequence[str]) -> dict[str, Any]:
+        """These outputs of `keras_model`, computed in batches."""
         patients = self.schema.conform(patients)
         columns = self.encoder.columns(patients.covariates).values()
         inputs = {f"covariate_{place}": column for place, column in enumerate(columns)}
@@ -62,7 +82,6 @@ class FittedModel:
         if patients.strata is not None:
             inputs["stratum"] = pd.Index(self.schema.strata).get_indexer(patients.strata).astype(np.int32)
         step = _BATCH_CELLS // len(self.schema.genes) + 1
-        names = [name for name in self.keras_model.output if (name == "importance") == importance]
         batches = []
         for start in range(0, len(patients), step):
             batch = {name: keras.ops.convert_to_tensor(x[start : start + step]) for name, x in inputs.items()}
@@ -78,23 +97,23 @@ class FittedModel:
         With `guard`, a sample unlike the training data gets a risk, but no survival or risk group.
         """
         times = self.default_times if times is None else times
-        return prediction_at(patients.samples, self._outputs(patients), self.knots, times, guard=guard)
+        outputs = self.outputs(patients, [name for name in self.keras_model.output if name != "importance"])
+        return prediction_at(patients.samples, outputs, self.knots, times, guard=guard)
 
     @property
-    def network_genes(self) -> Names:
-        """The genes that the network sees. A linear path sees all of `schema.genes`."""
-        return self.schema.genes[
-            np.asarray(self.keras_model.get_layer("genes").tables["columns"]).astype(int)
-        ]
+    def network_columns(self) -> Ints:
+        """The places in `schema.genes` of those that the network sees. The ridge path sees them all."""
+        return self.tables("genes")["columns"].astype(int)
 
     def importances(self, patients: Patients) -> pd.DataFrame:
         """Each patient's gate on each of the network's genes: GIL's importances, or GAENET's attention."""
         if "importance" not in self.keras_model.output:
-            raise InputError(f"{self.options.model} weighs a gene alike for all patients. Fit gil or gaenet.")
-        values = self._outputs(patients, importance=True)["importance"]
-        table = pd.DataFrame(values, pd.Index(patients.samples, name="sample"), self.network_genes)
-        dropped = np.asarray(self.keras_model.get_layer("genes").tables["gain"]) == 0
-        return table.drop(columns=self.schema.genes[dropped], errors="ignore")
+            raise InputError(f"{self.options.model} has no gate for each patient's genes. Fit gil or gaenet.")
+        kept = self.tables("genes")["gain"][self.network_columns] > 0
+        values = self.outputs(patients, ["importance"])["importance"][:, kept]
+        return pd.DataFrame(
+            values, pd.Index(patients.samples, name="sample"), self.schema.genes[self.network_columns[kept]]
+        )
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model's folder, whole or not at all."""

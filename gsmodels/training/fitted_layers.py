@@ -114,5 +114,5 @@ class Calibrator(TableLayer):
     def compute_output_spec(self, *_: Tensor, **__: Tensor) -> dict[str, Tensor]:
         curve = (None, self.shapes["baseline"][1])
         specs = {name: keras.KerasTensor(curve) for name in ("hazard", "hazard_low", "hazard_high")}
-        specs |= {name: keras.KerasTensor((None,)) for name in ("risk", "follow_up")}
+        specs |= {name: keras.KerasTensor((None,)) for name in ("score", "risk", "follow_up")}
         return specs | {"risk_group": keras.KerasTensor((None,), "int32")}

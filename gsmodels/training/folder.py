@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -13,15 +14,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from gsmodels import __version__
+from gsmodels import __version__, zoo
 from gsmodels.console import quiet_libraries
+from gsmodels.data.known_patients import KnownPatients
 from gsmodels.data.schema import InputSchema
 from gsmodels.errors import InputError
 from gsmodels.output import atomic_folder, check_output_folder, unescape_cell, write_csv
 from gsmodels.training.options import FitOptions
+from gsmodels.training.source import Source
 
 if TYPE_CHECKING:
     from gsmodels.training.fitted import FittedModel
+
+Model = str | os.PathLike[str]  # a folder, or the name of a pretrained model
 
 FORMAT_VERSION = 1
 METADATA, NETWORK, GENES = "metadata.json", "model.keras", "genes.csv"
@@ -44,13 +49,14 @@ def write(model: FittedModel, folder: Path, *, overwrite: bool) -> None:
         metadata = {
             "format_version": FORMAT_VERSION,
             "gsmodels_version": __version__,
-            "options": asdict(model.options),
+            "options": {name: value for name, value in asdict(model.options).items() if name != "source"},
             "notes": model.notes,
             "default_times": model.default_times,
             "knots": model.knots.tolist(),
             "model_sha256": _digest(staged / NETWORK),
             "genes_listed": len(model.gene_table),
             "input": model.schema.to_json(),
+            "training_patients": [asdict(record) for record in model.known],
         }
         text = json.dumps(metadata, allow_nan=False, default=np.generic.item)
         (staged / METADATA).write_text(text, encoding="utf-8")
@@ -68,10 +74,13 @@ def _reading(path: Path) -> Iterator[None]:
         ) from error
 
 
-def read_metadata(folder: Path) -> dict[str, Any]:
+def _open(model: Model) -> tuple[Path, dict[str, Any]]:
+    """The folder and its metadata."""
+    folder = zoo.locate(model)
     if not (folder / METADATA).is_file():
         raise InputError(
-            f"{folder} is not a model: it has no {METADATA}. Give a folder that `gsmodels fit` wrote."
+            f"{folder} is not a model: it has no {METADATA}. Give a folder that `gsmodels fit` wrote, "
+            "or a name from `gsmodels list`."
         )
     with _reading(folder / METADATA):
         metadata: dict[str, Any] = json.loads((folder / METADATA).read_bytes())
@@ -80,16 +89,23 @@ def read_metadata(folder: Path) -> dict[str, Any]:
                 f"{folder} is in format {metadata['format_version']}, and this version of gsmodels reads up to "
                 f"format {FORMAT_VERSION}. Upgrade gsmodels."
             )
-    return metadata
+    return folder, metadata
 
 
-def read_schema(folder: Path) -> InputSchema:
+def read_schema(model: Model) -> InputSchema:
+    folder, metadata = _open(model)
     with _reading(folder / METADATA):
-        return InputSchema.from_json(read_metadata(folder)["input"])
+        return InputSchema.from_json(metadata["input"])
 
 
-def read_gene_table(folder: Path) -> pd.DataFrame:
-    metadata = read_metadata(folder)
+def read_known(model: Model) -> tuple[KnownPatients, ...]:
+    folder, metadata = _open(model)
+    with _reading(folder / METADATA):
+        return tuple(KnownPatients(**record) for record in metadata["training_patients"])
+
+
+def read_gene_table(model: Model) -> pd.DataFrame:
+    folder, metadata = _open(model)
     with _reading(folder / GENES):
         as_text = dict.fromkeys(("gene", "direction", "stand_ins"), unescape_cell)
         table = pd.read_csv(folder / GENES, converters=as_text, float_precision="round_trip")
@@ -98,10 +114,19 @@ def read_gene_table(folder: Path) -> pd.DataFrame:
     return table
 
 
-def read(folder: Path) -> FittedModel:
-    metadata, gene_table = read_metadata(folder), read_gene_table(folder)
+def read_source(model: Model) -> Source:
+    """A model as `FitOptions.source` takes it."""
+    table = read_gene_table(model).query("effect != 0")
+    return Source(
+        Path(model).name, table["gene"].to_numpy(object), table["effect"].to_numpy(), read_known(model)
+    )
+
+
+def read(model: Model) -> FittedModel:
+    (folder, metadata), gene_table = _open(model), read_gene_table(model)
     with _reading(folder / METADATA):
-        described = {
+        described: dict[str, Any] = {
+            "known": read_known(model),
             "schema": InputSchema.from_json(metadata["input"]),
             "options": FitOptions(**metadata["options"]),
             "knots": np.array(metadata["knots"], dtype=np.float32),

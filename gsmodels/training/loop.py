@@ -57,14 +57,9 @@ class Monitor:
     score: Callable[[list[Floats]], float]
 
 
-def _batch_shape(recipe: Recipe, sizes: list[int]) -> tuple[int, int]:
-    """Steps an epoch, and patients a step. All replicas share it, so an epoch means the same to each."""
-    patients = min(sizes)
+def _steps_an_epoch(recipe: Recipe, patients: int) -> int:
     steps = max(recipe.batches, -(-patients // (recipe.max_batch_size or patients)))
-    steps = max(min(steps, patients // 4), 1)
-    batch = patients // steps
-    # Coarse sizes let folds a few patients apart share compiled code on JAX.
-    return steps, batch - batch % 8 if batch > 32 else batch
+    return max(min(steps, patients // 4), 1)
 
 
 def train(
@@ -81,11 +76,12 @@ def train(
     run: Run = engine.start(replicas)
     shufflers = [np.random.default_rng([replica.seed, 1]) for replica in replicas]
     sizes = [len(replica.rows) for replica in replicas]
-    shape = _batch_shape(recipe, sizes)
+    # The same for every replica, so that an epoch means the same to each.
+    steps = _steps_an_epoch(recipe, min(sizes))
     best_score, best_epoch, best_weights = -np.inf, 0, None
     for epoch in range(1, recipe.epochs + 1):
         orders = (rng.permutation(size) for rng, size in zip(shufflers, sizes, strict=True))
-        losses = run.train([order[: shape[0] * shape[1]].reshape(shape) for order in orders])
+        losses = run.train([order[len(order) % steps :].reshape(steps, -1) for order in orders])
         if not np.isfinite(losses).all():
             raise TrainingError(_diverged(epoch))
         advance(1 / recipe.epochs)

@@ -1,10 +1,16 @@
 """What a user chooses about a fit. Checked without loading Keras."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gsmodels.errors import InputError
+
+if TYPE_CHECKING:
+    from gsmodels.data.cohort import Cohort
+    from gsmodels.training.source import Source
 
 # Name -> (module under gsmodels.models, its attribute that maps recipe names to recipes, description).
 NETWORKS = {
@@ -21,6 +27,8 @@ NETWORKS = {
 }
 DEFAULT_MODEL = "auto"
 RECIPES = ("default", "paper")
+NORMALIZATIONS = ("none", "rank")
+FEWEST_RANKED_GENES = 10
 PRECISIONS = ("auto", "float32", "mixed_bfloat16", "mixed_float16")
 
 
@@ -32,6 +40,8 @@ class FitOptions:
         panel_size: fit a model that needs exactly this many genes.
         resamples: refit on this many random halves of the patients to measure each gene's stability.
         precision: `auto` is mixed precision on a GPU and float32 on a CPU.
+        normalize: `rank` replaces each sample's values by their ranks within it, which carry across platforms.
+        source: a model of another cohort to borrow from, from `read_source`.
         settings: fields of the model's recipe to change, such as `{"epochs": 20}`.
     """
 
@@ -42,9 +52,12 @@ class FitOptions:
     resamples: int = 0
     precision: str = "auto"
     settings: Mapping[str, Any] = field(default_factory=dict)
+    normalize: str = "none"
+    source: Source | None = None
 
     def __post_init__(self) -> None:
-        for name, choices in {"model": NETWORKS, "recipe": RECIPES, "precision": PRECISIONS}.items():
+        known = {"model": NETWORKS, "recipe": RECIPES, "precision": PRECISIONS, "normalize": NORMALIZATIONS}
+        for name, choices in known.items():
             if getattr(self, name) not in choices:
                 raise InputError(
                     f"Unknown {name} {getattr(self, name)!r}. Choose from: {', '.join(choices)}."
@@ -53,11 +66,26 @@ class FitOptions:
             if (value := getattr(self, name)) is not None and value < least:
                 raise InputError(f"--{name.replace('_', '-')} must be at least {least}, not {value}.")
 
-    def check_against(self, genes: int) -> None:
-        """Refuse what cannot be fitted to a cohort with this many genes."""
+    def usable(self, cohort: Cohort) -> Cohort:
+        """The cohort less any patients that the source has seen. Refuses what cannot be fitted to it."""
+        from gsmodels.data.known_patients import without_known
+
         if (self.model, self.recipe) == ("auto", "paper"):
             raise InputError("auto comes from no paper. With --recipe paper, name a --model, such as gaenet.")
-        if self.panel_size is not None and self.panel_size > genes:
+        genes = len(cohort.genes)
+        if (self.panel_size or 0) > genes:
             raise InputError(
                 f"--panel-size is {self.panel_size}, but there are {genes} genes. Choose a smaller one."
             )
+        if self.normalize == "rank" and (self.panel_size or genes) < FEWEST_RANKED_GENES:
+            raise InputError(
+                f"--normalize rank needs at least {FEWEST_RANKED_GENES} genes to rank. Use more."
+            )
+        if self.source is None:
+            return cohort
+        if self.recipe == "paper":
+            raise InputError(
+                "--from needs out-of-fold scores, which a paper recipe lacks. Use --recipe default."
+            )
+        self.source.effects_of(cohort.genes)
+        return without_known(cohort, self.source.known, self.source.name)

@@ -13,6 +13,7 @@ from gsmodels.genes.panels import LARGEST_AUTOMATIC_PANEL, choose_size, rank_gen
 from gsmodels.models import Recipe
 from gsmodels.training.crossfit import CrossFit, crossfit
 from gsmodels.training.features import GeneFeatures
+from gsmodels.training.paths import Design
 from gsmodels.training.task import Task
 
 
@@ -28,14 +29,15 @@ class FirstStage:
         """`size` is the largest panel that will be asked for."""
         cohort = task.cohort
         features = GeneFeatures.learn(
-            cohort, standardize=recipe.standardize, max_zero_share=recipe.max_zero_share
+            cohort, standardize=recipe.standardize, max_zero_share=recipe.max_zero_share, rank=task.rank
         )
         if size > (usable := int((features.spread > 0).sum())):
             raise InputError(
                 f"--panel-size is {size}, but only {usable} genes are usable. Choose a smaller one."
             )
         matrix = features.transform(cohort.expression)
-        return cls(task, features, matrix, crossfit(task, recipe, matrix, features.spread, advance))
+        design = Design(matrix, features.spread, np.arange(len(cohort.genes)))
+        return cls(task, features, matrix, crossfit(task, recipe, design, advance))
 
     def rankings(self, size: int | None) -> list[Ints]:
         """Each model's best `size` genes, best first. Without a size, as many as the data support."""

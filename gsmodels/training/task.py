@@ -11,6 +11,7 @@ from gsmodels.errors import InputError
 from gsmodels.training.features import CovariateEncoder
 from gsmodels.training.folds import assign_folds
 from gsmodels.training.risk_sets import RiskSets
+from gsmodels.training.source import Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,8 @@ class Task:
     inner_folds: int
     seed: int
     precision: str
+    rank: bool = False
+    source: Source | None = None
 
     @cached_property
     def folds(self) -> Ints:
@@ -51,6 +54,11 @@ class Task:
     @cached_property
     def covariates(self) -> Floats:
         return self.encoder.transform(self.cohort.covariates)
+
+    @cached_property
+    def borrowed(self) -> Floats | None:
+        """The source's effect for each gene."""
+        return None if self.source is None else self.source.effects_of(self.cohort.genes)
 
     def held_out(self, scores: Floats) -> Floats:
         """Each patient's entry of `[patients, models]` from the model that left them out, else the last."""

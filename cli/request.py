@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gsmodels.cli.input_options import patient_options
+
+
+@click.command("request")
+@click.argument("model", type=click.Path(path_type=Path))
+@click.option(
+    "--explain", is_flag=True, help="Ask for each patient's gene importances, in place of survival."
+)
+@patient_options
+def command(model: Path, explain: bool, patient_source: dict[str, Any]) -> None:
+    """Print a TF-Serving request body for these patients."""
+    import json
+
+    from gsmodels.console import say
+    from gsmodels.data.read import read_patients
+    from gsmodels.serving.request import request_body
+    from gsmodels.training.folder import read_schema
+
+    schema = read_schema(model)
+    patients = read_patients(schema, **patient_source)
+    say(*patients.notes, f"The answers will be in this order: {', '.join(patients.samples)}.")
+    body = request_body(schema, patients, "explain" if explain else "serving_default")
+    click.echo(json.dumps(body, separators=(",", ":")))

@@ -1,0 +1,83 @@
+"""The graphs of an exported model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from gsmodels.layers.base import Tensor
+from gsmodels.serving.request import ClinicalInput, clinical_inputs
+from gsmodels.training.calibration import survival_at
+from gsmodels.training.fitted import FittedModel
+
+
+def _places(text: Tensor, wanted: ClinicalInput, levels: Sequence[str], *, optional: bool) -> Tensor:
+    """Each string's place among `levels`, or -1 where it is empty and may be. Anything else is an error."""
+    matches = tf.equal(text[:, None], tf.constant(list(levels), tf.string))
+    known = tf.reduce_any(matches, axis=1)
+    accepted = known | (tf.equal(text, "") & optional)
+    message = f"Unknown value for {wanted.name}. The model knows: {', '.join(levels)}. Received:"
+    check = tf.debugging.Assert(tf.reduce_all(accepted), [message, tf.boolean_mask(text, ~accepted)])
+    with tf.control_dependencies([check]):
+        return tf.where(known, tf.argmax(tf.cast(matches, tf.int32), axis=1, output_type=tf.int32), -1)
+
+
+def signatures(model: FittedModel, times: Sequence[float]) -> dict[str, Any]:
+    """`serving_default`, `explain` and `describe`."""
+    genes, whole = model.schema.genes.tolist(), model.keras_model
+    clinical, encodings = clinical_inputs(model.schema), list(model.encoder.specs.values())
+    specs = [tf.TensorSpec([None, len(genes)], tf.float32, name="expression")]
+    specs += [
+        tf.TensorSpec([None], tf.float32 if c.levels is None else tf.string, name=c.name) for c in clinical
+    ]
+
+    def model_inputs(expression: Tensor, *columns: Tensor) -> dict[str, Tensor]:
+        inputs = {"expression": expression}
+        for place, (wanted, values) in enumerate(zip(clinical, columns, strict=True)):
+            if place == len(encodings):
+                inputs["stratum"] = _places(values, wanted, model.schema.strata, optional=False)
+            elif wanted.levels is None:
+                inputs[f"covariate_{place}"] = values
+            else:
+                inputs[f"covariate_{place}"] = _places(
+                    values, wanted, encodings[place]["levels"], optional=True
+                )
+        return inputs
+
+    def serve(*arguments: Tensor) -> dict[str, Tensor]:
+        outputs = whole(model_inputs(*arguments), training=False)
+        follow_up = tf.where(outputs["in_distribution"], outputs["follow_up"], -1.0)
+        survival = survival_at(keras.ops, outputs["hazard"], follow_up, model.knots, np.array(times))
+        return {"risk": outputs["risk"], "survival": survival, "in_distribution": outputs["in_distribution"]}
+
+    # The model from its gene features onwards, as ranks and clipping have no useful gradient.
+    scaler, parts = whole.get_layer("genes"), ("features", "seen", "familiar")
+    others = {name: tensor for name, tensor in whole.input.items() if name != "expression"}
+    rest = keras.Model(others | dict(zip(parts, scaler.output, strict=True)), whole.output)
+    # Where each gene is among the network's, or one past them.
+    places = np.full(len(genes), len(model.network_columns), dtype=np.int32)
+    places[model.network_columns] = np.arange(len(model.network_columns))
+    places[model.tables("genes")["gain"] == 0] = len(model.network_columns)
+
+    def explain(*arguments: Tensor) -> dict[str, Tensor]:
+        inputs = model_inputs(*arguments)
+        features, _, familiar = scaler(inputs.pop("expression"))
+        with tf.GradientTape() as tape:
+            tape.watch(features)
+            seen = tf.gather(features, model.network_columns, axis=1)
+            outputs = rest(inputs | dict(zip(parts, (features, seen, familiar), strict=True)), training=False)
+        answer = {"attribution": features * tape.gradient(outputs["risk"], features)}
+        if "importance" in outputs:
+            answer["importance"] = tf.gather(tf.pad(outputs["importance"], [[0, 0], [0, 1]]), places, axis=1)
+        return answer
+
+    def describe() -> dict[str, Tensor]:
+        return {"genes": tf.constant(genes), "times": tf.constant(times, tf.float32)}
+
+    functions = {"serving_default": (serve, specs), "explain": (explain, specs), "describe": (describe, [])}
+    return {
+        name: tf.function(function, autograph=False).get_concrete_function(*arguments)
+        for name, (function, arguments) in functions.items()
+    }

@@ -1,0 +1,37 @@
+"""What a fit borrows from a model of another cohort."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gsmodels.arrays import Floats, Names
+from gsmodels.data.gene_ids import locate
+from gsmodels.data.known_patients import KnownPatients
+from gsmodels.data.ledger import some
+from gsmodels.errors import InputError
+
+_LEAST_SHARED_WEIGHT = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A model's genes, their log hazard ratios per standard deviation, and the patients that it has seen."""
+
+    name: str
+    genes: Names
+    effects: Floats
+    known: tuple[KnownPatients, ...]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def effects_of(self, genes: Names) -> Floats:
+        """The effects of these genes; 0 for one that the source lacks."""
+        places = locate(genes.tolist(), self.genes.tolist())
+        effects = np.where(places < 0, 0, self.effects[places])
+        if np.abs(effects).sum() <= _LEAST_SHARED_WEIGHT * np.abs(self.effects).sum():
+            raise InputError(
+                f"The cohort has almost none of the genes that {self.name} uses ({some(self.genes)}); it has "
+                f"{some(genes)}. Translate the ids with --gene-map, or leave out --from."
+            )
+        return effects

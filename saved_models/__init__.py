@@ -1,0 +1,1 @@
+"""Pretrained models, installed as gsmodels.saved_models."""
