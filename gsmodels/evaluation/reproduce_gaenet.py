@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -21,11 +20,8 @@ from gsmodels.evaluation.summary import Evaluation
 from gsmodels.genes.coexpression import coexpression, prognosis_groups
 from gsmodels.training.options import FitOptions
 
-if TYPE_CHECKING:
-    from gsmodels.training.fitted import FittedModel
-
 _BASELINES = ("ridge", "survival-svm", "rsf", "coxnet")
-_MEMBERS = 10
+_MEMBERS, _TOP, _GENE_SEEDS = 10, 50, 5
 _LEAST_DEATHS = 25
 _ABLATIONS = {"no attention": "attention", "no normalisation": "normalization", "no residuals": "residual"}
 
@@ -104,12 +100,29 @@ def _ablation(main: Evaluation, variants: Evaluation, sizes: Sequence[int]) -> l
     ]
 
 
-def _attention(model: "FittedModel") -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The top 50 genes by attention, and the ranks of the genes that the paper names."""
-    ranked = model.gene_table.sort_values("attention", ascending=False, kind="stable")[["gene", "attention"]]
-    ranks = dict(zip(ranked["gene"], range(1, len(ranked) + 1), strict=True))
-    named = {gene: Estimate(ranks[gene]) for gene in _PAPER_RANKS if gene in ranks}
-    return ranked.head(50), beside_paper(f"Attention rank among {len(ranked)} genes", named, _PAPER_RANKS)
+def _attention(
+    deaths: Cohort, options: FitOptions, progress: bool
+) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
+    """The top 50 genes of a fit to all the deaths, and how far the ranking depends on that fit's seed."""
+    from gsmodels.training.fit import fit
+
+    seeds = range(options.seed, options.seed + _GENE_SEEDS)
+    tables = [fit(deaths, replace(options, seed=seed), progress=progress).gene_table for seed in seeds]
+    attention = pd.DataFrame(dict(enumerate(table.set_index("gene")["attention"] for table in tables)))
+    ranks = attention[attention[0] > 0].rank(ascending=False, method="first")  # a dropped gene has none
+    named, listed = ranks.loc[[gene for gene in _PAPER_RANKS if gene in ranks.index]], (ranks <= _TOP) * 1
+    pairs = np.triu_indices(_GENE_SEEDS, 1)
+    agreement = {
+        "Spearman correlation": Estimate(ranks.corr().to_numpy()[pairs].mean()),
+        f"genes shared in the top {_TOP}": Estimate((listed.T @ listed).to_numpy()[pairs].mean()),
+    }
+    results = {
+        f"Attention rank among {len(ranks)} genes": named[0],
+        f"Median attention rank over {_GENE_SEEDS} seeds": named.median(axis=1),
+    }
+    rows = [beside_paper(title, dict(found.map(Estimate)), _PAPER_RANKS) for title, found in results.items()]
+    top = attention[0].nlargest(_TOP).rename("attention").rename_axis("gene").reset_index()
+    return top, [*rows, beside_paper("Agreement of two seeds' attention", agreement, {})]
 
 
 def _coexpression(deaths: Cohort, genes: list[str]) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
@@ -170,9 +183,7 @@ def reproduce_gaenet(
         splits=splits[:ablation_repeats],
         runner=runner,
     )
-    from gsmodels.training.fit import fit
-
-    top, ranks = _attention(fit(deaths, options, progress=bool(runner and runner.progress)))
+    top, ranks = _attention(deaths, options, bool(runner and runner.progress))
     scores, ablation = _split_scores(main), pd.concat(_ablation(main, variants, sizes))
     findings, coexpressed = _coexpression(deaths, top["gene"].head(20).tolist())
     notes = [
@@ -183,4 +194,4 @@ def reproduce_gaenet(
         *variants.notes,
     ]
     tables = {"split_scores": scores, "variants": ablation, "top_genes": top, **coexpressed}
-    return Reproduction(pd.concat([*_comparison(main, scores), ablation, ranks, findings]), tables, notes)
+    return Reproduction(pd.concat([*_comparison(main, scores), ablation, *ranks, findings]), tables, notes)

@@ -29,7 +29,8 @@ def comparison_text(reproduction: Reproduction) -> str:
             [item, with_interval(Estimate(*estimate), form), paper or MISSING]
             for item, paper, *estimate in found[["item", "paper", *_ESTIMATE]].itertuples(index=False)
         ]
-        blocks.append(f"{result}\n" + Table(["", "ours (95% interval)", "paper"], rows).text())
+        ours = "ours (95% interval)" if found["low"].notna().any() else "ours"
+        blocks.append(f"{result}\n" + Table(["", ours, "paper"], rows).text())
     return "\n\n".join(blocks)
 
 
@@ -64,6 +65,7 @@ def _variants(variants: pd.DataFrame, _: Reproduction) -> Figure:
         style.label_rows(axes, found["item"].tolist())
         axes.set_title(result)
     row[0].axvline(0, **GUIDE)
+    row[-1].set_ylabel("Members")
     return figure
 
 
@@ -102,6 +104,7 @@ def _coexpression(pairs: pd.DataFrame, reproduction: Reproduction) -> Figure:
     axes.set_title("Poor prognosis below the diagonal, good above")
     axes.tick_params(length=0, labelsize=7)
     axes.spines[:].set_visible(False)
+    axes.set(facecolor=GREY, ylim=(len(genes) - 0.5, -0.5))  # the diagonal shows through
 
     wide = values.pivot(index=["prognosis", "sample"], columns="gene", values="expression")
     examples = {

@@ -79,7 +79,7 @@ def draw_intervals(axes: Axes, rows: Any, estimates: Any, **look: Any) -> None:
     value, low, high = np.array(estimates, dtype=float).T[:3]
     axes.hlines(rows, low, high, color=look["color"], linewidth=1)
     axes.plot(value, rows, linestyle="", **look)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
 
 
 def legend_below(figure: Figure, axes: Axes) -> None:
