@@ -10,6 +10,21 @@ from gsmodels.losses.targets import ENTRY, WEIGHT
 Tensor = Any
 
 
+def _whole_batch(y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor, int]:
+    """Under a `tf.distribute` strategy, every replica's rows, so that risk sets stay whole; and their number."""
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        context = tf.distribute.get_replica_context()
+        if context is not None and context.num_replicas_in_sync > 1:
+            return (
+                context.all_gather(y_true, axis=0),
+                context.all_gather(y_pred, axis=0),
+                context.num_replicas_in_sync,
+            )
+    return y_true, y_pred, 1
+
+
 class SurvivalLoss(keras.losses.Loss):
     """A loss of the whole batch. Keras's `sample_weight` multiplies the weight column of `y_true`."""
 
@@ -29,7 +44,9 @@ class SurvivalLoss(keras.losses.Loss):
             columns += [ops.ones_like(columns[0])] * (WEIGHT + 1 - len(columns))
             columns[WEIGHT] = columns[WEIGHT] * ops.reshape(ops.cast(sample_weight, "float32"), (-1,))
             y_true = ops.stack(columns, axis=1)
-        return super().__call__(y_true, ops.convert_to_tensor(y_pred, "float32"))
+        y_true, y_pred, replicas = _whole_batch(y_true, ops.convert_to_tensor(y_pred, "float32"))
+        # Every replica computes the whole loss, and the optimiser adds their gradients up.
+        return super().__call__(y_true, y_pred) / replicas
 
     def get_config(self) -> dict[str, Any]:
         return {"name": self.name}

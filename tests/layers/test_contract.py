@@ -179,6 +179,6 @@ def test_layers_and_losses_on_another_back_end(backend, tmp_path):
         tests / "layers",
         tests / "losses",
     ]
-    environment = os.environ | {"KERAS_BACKEND": backend}
+    environment = os.environ | {"KERAS_BACKEND": backend, "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
     result = subprocess.run(command, capture_output=True, text=True, env=environment, cwd=tmp_path)
     assert result.returncode == 0, result.stdout[-4000:]
