@@ -10,12 +10,16 @@ from click.core import ParameterSource
 
 from gsmodels.cli.fit_options import fit_options
 from gsmodels.cli.input_options import TIMES, cohort_options
-from gsmodels.training.options import DEFAULT_MODEL
+from gsmodels.training.options import DEFAULT_MODEL, FitOptions
 
-_CROSS_VALIDATION_ONLY = {
-    *("models", "baselines", "folds", "repeats", "splits", "extended", "panel_sizes"),
-    *("recipe", "panel_size", "resamples", "precision"),
-}
+
+class RecordedCommand(click.Command):
+    """Keeps its command line in `ctx.meta["command"]`, quoted so that a shell would run it again."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        names = [c.info_name or "" for c in (ctx.parent, ctx) if c and c.parent]
+        ctx.meta["command"] = shlex.join(["gsmodels", *names, *args])
+        return super().parse_args(ctx, args)
 
 
 def comma_list(kind: click.ParamType) -> Callable[..., tuple[Any, ...]]:  # type: ignore[type-arg]
@@ -41,32 +45,15 @@ def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-def _given(ctx: click.Context) -> dict[str, click.Parameter]:
-    named = {str(param.name): param for param in ctx.command.params if param.name in ctx.params}
-    return {
-        name: p for name, p in named.items() if ctx.get_parameter_source(name) is not ParameterSource.DEFAULT
-    }
-
-
-def command_line(ctx: click.Context) -> str:
-    """The command that is running, quoted so that a shell would run it again."""
-    words = ["gsmodels", *(c.info_name or "" for c in (ctx.parent, ctx) if c and c.parent)]
-    for name, param in _given(ctx).items():
-        if isinstance(param, click.Option):
-            words.append(param.opts[0])
-        if not isinstance(value := ctx.params[name], bool):
-            parts = value if isinstance(value, tuple) else [value]
-            words.append(",".join(f"{part:.10g}" if isinstance(part, float) else str(part) for part in parts))
-    return shlex.join(words)
-
-
 def _refuse(ctx: click.Context, names: set[str], reason: str) -> None:
-    for name, param in _given(ctx).items():
-        if name in names:
+    for param in ctx.command.params:
+        if param.name in names and ctx.get_parameter_source(param.name) is not ParameterSource.DEFAULT:
             raise click.UsageError(f"{param.opts[0]} {reason}. Leave out one of the two.")
 
 
-@click.command("evaluate", short_help="Score models on held-out patients, and write a report.")
+@click.command(
+    "evaluate", cls=RecordedCommand, short_help="Score models on held-out patients, and write a report."
+)
 @click.argument("fitted", metavar="[MODEL]", required=False)
 @cohort_options
 @click.option(
@@ -122,30 +109,32 @@ def command(
     An interrupted run resumes from its finished folds when the same command is run again.
     """
     if fitted:
-        _refuse(ctx, _CROSS_VALIDATION_ONLY, f"is for cross-validation, and {fitted} is already fitted")
+        refitting = {*plan, *fit_settings} - {"times", "seed"}
+        _refuse(ctx, refitting, f"is for cross-validation, and {fitted} is already fitted")
     if plan["splits"]:
         _refuse(ctx, {"folds", "repeats"}, "draws folds, and --splits gives them")
 
+    from gsmodels import zoo
     from gsmodels.console import say
     from gsmodels.data.read import read_cohort
     from gsmodels.evaluation.crossval import cross_validate
     from gsmodels.evaluation.external import evaluate_saved
     from gsmodels.evaluation.runner import Runner
     from gsmodels.report.folder import EVALUATION, summary_text, write_evaluation
-    from gsmodels.training.options import FitOptions
+    from gsmodels.training.folder import NETWORK
 
     options = FitOptions(**fit_settings)
     with EVALUATION.resumable(out, overwrite=overwrite) as checkpoints:
         if fitted:
             evaluation = evaluate_saved(fitted, cohort_source, times=plan["times"], seed=options.seed)
-            say("\n".join(evaluation.cohort.notes))
+            say(*evaluation.cohort.notes)
         else:
             cohort = read_cohort(**cohort_source)
-            say("\n".join(cohort.notes))
+            say(*cohort.notes)
             evaluation = cross_validate(
                 cohort, options=options, runner=Runner(jobs, checkpoints, True), **plan
             )
-        inputs = [*cohort_source.values(), plan["splits"], fitted and Path(fitted, "model.keras")]
-        write_evaluation(evaluation, out, report=not no_report, command=command_line(ctx), inputs=inputs)
-    say("\n".join([*evaluation.notes, f"Wrote {out if no_report else out / 'report.html'}."]))
+        inputs = [*cohort_source.values(), plan["splits"], fitted and zoo.locate(fitted) / NETWORK]
+        write_evaluation(evaluation, out, report=not no_report, command=ctx.meta["command"], inputs=inputs)
+    say(*evaluation.notes, f"Wrote {out if no_report else out / 'report.html'}.")
     click.echo(summary_text(evaluation))

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from gsmodels.cli.evaluate import comma_list, command_line, run_options
+from gsmodels.cli.evaluate import RecordedCommand, comma_list, run_options
 from gsmodels.cli.input_options import cohort_options
 
 _SEED = click.option("--seed", type=click.IntRange(0), default=0, help="Seed of the splits and the fits.")
@@ -39,16 +39,18 @@ def _reproduce(
 
     with REPRODUCTION.resumable(out, overwrite=overwrite) as checkpoints:
         cohort = read_cohort(**cohort_source)
-        say("\n".join(cohort.notes))
+        say(*cohort.notes)
         options = FitOptions(seed=seed, panel_size=panel_size)
         reproduction = protocol(cohort, options, runner=Runner(jobs, checkpoints, True), **plan)
-        line = command_line(click.get_current_context())
+        line = click.get_current_context().meta["command"]
         write_reproduction(reproduction, out, run_record(cohort, seed, line, cohort_source.values()))
-    say("\n".join([*reproduction.notes, f"Wrote {out}."]))
+    say(*reproduction.notes, f"Wrote {out}.")
     click.echo(comparison_text(reproduction))
 
 
-@command.command("gaenet", short_help="GAENET's comparison, ablations, ensembles and genes.")
+@command.command(
+    "gaenet", cls=RecordedCommand, short_help="GAENET's comparison, ablations, ensembles and genes."
+)
 @cohort_options
 @click.option("--repeats", type=click.IntRange(2), default=30, help="Random 80/20 splits.")
 @click.option(
@@ -73,7 +75,9 @@ def gaenet(**arguments: Any) -> None:
     _reproduce(reproduce_gaenet, **arguments)
 
 
-@command.command("gene-selection", short_help="Tables I and II: sparse-NMTLR and GIL by cancer type.")
+@command.command(
+    "gene-selection", cls=RecordedCommand, short_help="Tables I and II: sparse-NMTLR and GIL by cancer type."
+)
 @cohort_options
 @click.option("--repeats", type=click.IntRange(2), default=5, help="Random 75/12.5/12.5 splits.")
 @click.option("--panel-size", type=click.IntRange(1), help="Genes selected for Table I.  [default: 164]")

@@ -16,7 +16,7 @@ from gsmodels.evaluation.selection import PANEL_SIZES, gene_tables, panel_curve,
 from gsmodels.evaluation.splits import Split, make_splits, read_splits
 from gsmodels.evaluation.summary import Evaluation
 from gsmodels.evaluation.timeline import Timeline, make_timeline
-from gsmodels.training.options import DEFAULT_MODEL, FitOptions
+from gsmodels.training.options import DEFAULT_MODEL, FEWEST_RANKED_GENES, NETWORKS, FitOptions
 
 _EXTENDED_RESAMPLES = 10
 
@@ -94,8 +94,17 @@ def cross_validate(
         raise InputError(
             f"A panel of {largest} genes can't be drawn from {len(cohort.genes)}. Ask for a smaller one."
         )
+    offered = cohort
+    for name in (model for model in models if isinstance(model, str) and model in NETWORKS):
+        cohort = replace(options, model=name).usable(cohort)
+    notes += cohort.notes[len(offered.notes) :]
+    if isinstance(splits, Sequence) and len(cohort) < len(offered):
+        raise InputError(
+            "The splits hold patients that the source was trained on. Split `options.usable(cohort)`."
+        )
     if isinstance(splits, Path):
-        splits, notes = read_splits(splits, cohort)
+        splits, unmatched = read_splits(splits, cohort)
+        notes += unmatched
     splits = splits or make_splits(cohort, folds, repeats, options.seed)
     timeline = plan_times(cohort, splits, times)
     learners = choose_learners(models, baselines, options, cohort)
@@ -112,7 +121,8 @@ def cross_validate(
         notes += problems
     extras = gene_tables(evaluation, halves)
     if extended and not panel_sizes:
-        panel_sizes = [size for size in PANEL_SIZES if size < len(cohort.genes)]
+        least = FEWEST_RANKED_GENES if options.normalize == "rank" else 1
+        panel_sizes = [size for size in PANEL_SIZES if least <= size < len(cohort.genes)]
     if panel_sizes:
         curve, problems = panel_curve(evaluation, named, sorted(set(panel_sizes)), runner)
         notes += problems

@@ -9,6 +9,7 @@ import numpy as np
 
 import gsmodels
 from gsmodels.data.cohort import Cohort
+from gsmodels.data.known_patients import without_known
 from gsmodels.data.read import read_cohort_for
 from gsmodels.evaluation.baselines import kaplan_meier
 from gsmodels.evaluation.heldout import HeldOut
@@ -18,7 +19,7 @@ from gsmodels.evaluation.runner import Results
 from gsmodels.evaluation.splits import Split
 from gsmodels.evaluation.summary import Evaluation
 from gsmodels.evaluation.timeline import make_timeline
-from gsmodels.training.folder import read_schema
+from gsmodels.training.folder import read_known, read_schema
 from gsmodels.training.prediction import Predictor
 
 
@@ -39,8 +40,9 @@ def evaluate_model(
 ) -> Evaluation:
     """Score a model on patients that it never saw, beside their own Kaplan-Meier curve.
 
-    `seed` draws the bootstrap resamples behind the intervals.
+    Its training patients, if it recognises any, are left out. `seed` draws the bootstrap resamples.
     """
+    cohort = without_known(cohort, getattr(model, "known", ()), name)
     timeline = make_timeline(cohort, times, _reach(model, cohort, times))
     genes = getattr(model, "gene_table", None)
     prediction = model.predict(cohort, timeline.grid)
@@ -75,7 +77,10 @@ def evaluate_saved(
     seed: int = 0,
 ) -> Evaluation:
     """Read a cohort as the model in `folder` needs it, and evaluate the model there."""
-    cohort = read_cohort_for(read_schema(Path(folder)), **cohort_source)
-    make_timeline(cohort, times, np.inf)  # refuses unusable times before TensorFlow loads
+    # Whatever can be refused is refused before TensorFlow loads.
+    cohort = without_known(
+        read_cohort_for(read_schema(folder), **cohort_source), read_known(folder), str(folder)
+    )
+    make_timeline(cohort, times, np.inf)
     model = gsmodels.load(folder)
     return evaluate_model(model, cohort, name=model.options.model, times=times, seed=seed)

@@ -99,6 +99,12 @@ def test_a_fitted_model_on_another_cohort(run, write_cohort, tmp_path):
     assert "its survival probabilities don't hold here" in result.stdout
     assert "The leading genes of" in (tmp_path / "out/report.html").read_text()
 
+    # Its own training patients count neither in its scores nor in those of a model that borrows from it.
+    files = [*write_cohort(cohort, tmp_path), "--no-report", "--out", tmp_path / "out", "--overwrite"]
+    for plan in [tmp_path / "model"], ["--from", tmp_path / "model", "--folds", 2, "--repeats", 1]:
+        assert "Left out 240 samples" in run("evaluate", *plan, *files).stderr
+        assert set(pd.read_csv(tmp_path / "out/predictions.csv")["sample"]) == set(other.samples)
+
 
 def test_the_recorded_command_and_the_written_splits_both_repeat_a_run(run, files, tmp_path):
     run(
@@ -152,6 +158,7 @@ def test_bad_input_is_refused_before_keras_or_scikit_survival_loads(files, tmp_p
         "has no column 'repeat'": ["--splits", tmp_path / "splits.csv"],
         "--folds draws folds": ["--splits", tmp_path / "splits.csv", "--folds", 3],
         "--times needs": ["--times", 1e6],
+        "auto comes from no paper": ["--recipe", "paper"],
         "21 genes": ["--panel-size", 21],
         "is not a model": [tmp_path],
         "--model is for cross-validation": [tmp_path, "--model", "gil"],
