@@ -9,6 +9,7 @@ from gsmodels.evaluation.names import CLINICAL_MODEL, NULL_MODEL
 from gsmodels.evaluation.summary import Evaluation
 from gsmodels.report.wording import moment, with_interval
 
+_FEW_SPLITS = 5
 _LARGE_GAP = 0.05  # in survival probability
 
 
@@ -129,4 +130,6 @@ def _probabilities(evaluation: Evaluation, model: str) -> list[str]:
 def verdict(evaluation: Evaluation) -> Verdict:
     model = leading_model(evaluation)
     findings = [line for part in (_ranking, _panel, _probabilities) for line in part(evaluation, model)]
+    if 1 < len(evaluation.splits) < _FEW_SPLITS:
+        findings.append(f"With only {len(evaluation.splits)} splits the intervals are wide; add --repeats.")
     return Verdict(_headline(evaluation, model), findings)
