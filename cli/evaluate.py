@@ -8,9 +8,10 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from gsmodels.cli.fit_options import fit_options
-from gsmodels.cli.input_options import TIMES, cohort_options
 from gsmodels.training.options import DEFAULT_MODEL, FitOptions
+
+from .fit_options import fit_options
+from .input_options import TIMES, cohort_options
 
 
 class RecordedCommand(click.Command):
@@ -34,11 +35,14 @@ def comma_list(kind: click.ParamType) -> Callable[..., tuple[Any, ...]]:  # type
 
 
 def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The options of a long run: `jobs`, `out` and `overwrite`."""
+    """The options of a long run: `jobs`, `dask`, `out` and `overwrite`."""
     folder = click.Path(file_okay=False, path_type=Path)
     for option in (
         click.option("--overwrite", is_flag=True, help="Replace the results already in --out."),
         click.option("--out", type=folder, required=True, help="Folder for the results."),
+        click.option(
+            "--dask", metavar="ADDRESS", help="Run the fits on the Dask cluster with this scheduler."
+        ),
         click.option("--jobs", type=click.IntRange(1), help="Fits at a time.  [default: one a core]"),
     ):
         command = option(command)
@@ -100,6 +104,7 @@ def command(
     fit_settings: dict[str, Any],
     no_report: bool,
     jobs: int | None,
+    dask: str | None,
     out: Path,
     overwrite: bool,
     **plan: Any,
@@ -132,7 +137,7 @@ def command(
             cohort = read_cohort(**cohort_source)
             say(*cohort.notes)
             evaluation = cross_validate(
-                cohort, options=options, runner=Runner(jobs, checkpoints, True), **plan
+                cohort, options=options, runner=Runner(jobs, checkpoints, True, dask), **plan
             )
         inputs = [*cohort_source.values(), plan["splits"], fitted and zoo.locate(fitted) / NETWORK]
         write_evaluation(evaluation, out, report=not no_report, command=ctx.meta["command"], inputs=inputs)

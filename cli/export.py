@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from gsmodels.cli.input_options import TIMES
+from .input_options import TIMES
 
 
 @click.command("export")
@@ -20,9 +20,9 @@ def command(model: Path, times: tuple[float, ...] | None, out: Path) -> None:
     """Export a fitted model as a SavedModel for TF-Serving."""
     import gsmodels
     from gsmodels.console import say
+    from gsmodels.serving.request import check_times
+    from gsmodels.training.folder import read_knots
 
+    check_times(times or (), read_knots(model))
     fitted = gsmodels.load(model)
-
-    from gsmodels.serving.export import export
-
-    say(f"Wrote the SavedModel to {export(fitted, out, times)}.")
+    say(f"Wrote the SavedModel to {gsmodels.export(fitted, out, times)}.")

@@ -3,9 +3,10 @@ from typing import Any
 
 import click
 
-from gsmodels.cli.fit_options import fit_options
-from gsmodels.cli.input_options import cohort_options
 from gsmodels.training.options import DEFAULT_MODEL, NETWORKS, FitOptions
+
+from .fit_options import fit_options
+from .input_options import cohort_options
 
 
 @click.command("fit")

@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from gsmodels.cli.input_options import Command, bundle_options
 from gsmodels.training.options import NORMALIZATIONS, PRECISIONS, RECIPES
+
+from .input_options import Command, bundle_options
 
 
 def _read_source(ctx: click.Context, param: click.Parameter, model: str | None) -> Any:

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from gsmodels.cli.input_options import cohort_options
+from .input_options import cohort_options
 
 
 @click.command("genes")

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from gsmodels.cli.input_options import TIMES, patient_options
+from .input_options import TIMES, patient_options
 
 
 @click.command("predict")
@@ -25,6 +25,6 @@ def command(model: Path, times: tuple[float, ...] | None, out: Path, patient_sou
     check_not_an_input(out, model, *patient_source.values())
     patients = gsmodels.read_patients(read_schema(model), **patient_source)
     say(*patients.notes)
-    prediction = gsmodels.load(model).predict(patients, times, guard=True)
+    prediction = gsmodels.load(model).predict(patients, times)
     write_csv(prediction.table(), out)
     say(*prediction.notes(), f"Wrote {len(patients):,} predictions to {out}.")

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from gsmodels.cli.evaluate import RecordedCommand, comma_list, run_options
-from gsmodels.cli.input_options import cohort_options
+from .evaluate import RecordedCommand, comma_list, run_options
+from .input_options import cohort_options
 
 _SEED = click.option("--seed", type=click.IntRange(0), default=0, help="Seed of the splits and the fits.")
 
@@ -25,6 +25,7 @@ def _reproduce(
     cohort_source: dict[str, Any],
     seed: int,
     jobs: int | None,
+    dask: str | None,
     out: Path,
     overwrite: bool,
     panel_size: int | None = None,
@@ -41,7 +42,7 @@ def _reproduce(
         cohort = read_cohort(**cohort_source)
         say(*cohort.notes)
         options = FitOptions(seed=seed, panel_size=panel_size)
-        reproduction = protocol(cohort, options, runner=Runner(jobs, checkpoints, True), **plan)
+        reproduction = protocol(cohort, options, runner=Runner(jobs, checkpoints, True, dask), **plan)
         line = click.get_current_context().meta["command"]
         write_reproduction(reproduction, out, run_record(cohort, seed, line, cohort_source.values()))
     say(*reproduction.notes, f"Wrote {out}.")

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from gsmodels.cli.input_options import patient_options
+from .input_options import patient_options
 
 
 @click.command("request")

@@ -147,8 +147,10 @@ class SurvivalEstimator(BaseEstimator):
     def predict_survival_function(self, X: Any, return_array: bool = False) -> Any:
         """A `SurvivalCurve` for each patient or, with `return_array`, their values at `unique_times_`."""
         patients = self._patients(X)
-        survival = self.model_.predict(patients, self.unique_times_, guard=self.guard).survival.astype(
-            np.float64
+        survival = (
+            replace(self.model_, guard=self.guard)
+            .predict(patients, self.unique_times_)
+            .survival.astype(np.float64)
         )
         return (
             survival

@@ -57,7 +57,7 @@ def evaluate_model(
     if prediction.in_distribution is not None and (unlike := (~prediction.in_distribution).sum()):
         notes.append(
             f"{unlike} of {len(cohort)} samples are unlike those that the model was trained on. "
-            "They are scored here all the same."
+            "Their risks are scored, but they get no survival or risk group; see `gsmodels recalibrate`."
         )
     extras = {}
     if genes is not None:

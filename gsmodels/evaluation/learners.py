@@ -50,7 +50,8 @@ class Learner:
 def _fit_network(options: FitOptions, train: Cohort, seed: int) -> Predictor:
     from gsmodels.training.fit import fit
 
-    return fit(train, replace(options, seed=seed, resamples=0))
+    # Held-out patients come from the training population, so every one of them is scored.
+    return replace(fit(train, replace(options, seed=seed, resamples=0)), guard=False)
 
 
 def _fit_network_panels(
@@ -58,7 +59,8 @@ def _fit_network_panels(
 ) -> Sequence[Predictor]:
     from gsmodels.training.fit import fit_panels
 
-    return fit_panels(train, replace(options, seed=seed, resamples=0, panel_size=None), list(sizes))
+    models = fit_panels(train, replace(options, seed=seed, resamples=0, panel_size=None), list(sizes))
+    return [replace(model, guard=False) for model in models]
 
 
 def _fit_one_panel(fit_panels: FitPanels, size: int, train: Cohort, seed: int) -> Predictor:

@@ -3,8 +3,10 @@
 import time
 import warnings
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import joblib
@@ -16,7 +18,7 @@ from gsmodels import __version__
 from gsmodels.arrays import Floats
 from gsmodels.console import progress_bar, say
 from gsmodels.data.cohort import Cohort
-from gsmodels.errors import GsmodelsError
+from gsmodels.errors import GsmodelsError, InputError
 from gsmodels.evaluation.baselines import NotApplicableError
 from gsmodels.evaluation.heldout import HeldOut, load_results, predict_held_out, save_results
 from gsmodels.evaluation.learners import Learner, Role
@@ -98,11 +100,13 @@ class Runner:
     Attributes:
         jobs: fits at a time. The default is one a core, or fewer for a very large cohort.
         checkpoints: a folder that keeps each finished fit's predictions, and from which they are reused.
+        dask: the address of a Dask scheduler, whose workers then do the fits.
     """
 
     jobs: int | None = None
     checkpoints: Path | None = None
     progress: bool = False
+    dask: str | None = None
 
     def run(
         self,
@@ -132,6 +136,22 @@ class Runner:
         roles = {name: owner.role for name, owner in owners.items() if name in complete or name in failures}
         return Results(complete, failures, roles)
 
+    @contextmanager
+    def _parallel(self, cohort: Cohort, fits: int) -> Iterator[joblib.Parallel]:
+        settings = {"return_as": "generator_unordered", "batch_size": 1}
+        if self.dask is None:
+            room = _EXPRESSION_BYTES_AT_ONCE // max(cohort.expression.nbytes, 1)
+            jobs = max(min(self.jobs or min(joblib.cpu_count(), room), fits), 1)
+            # Threads share one copy of the cohort, of TensorFlow and of each compiled graph.
+            yield joblib.Parallel(jobs, prefer="threads", **settings)
+            return
+        if find_spec("distributed") is None:
+            raise InputError('--dask needs the extra of that name: pip install ".[dask]".')
+        from distributed import Client
+
+        with Client(self.dask, timeout=10), joblib.parallel_config("dask", scatter=[cohort]):
+            yield joblib.Parallel(-1, **settings)
+
     def _outcomes(self, tasks: list[Task], cohort: Cohort, title: str) -> list[dict[str, HeldOut] | str]:
         paths: list[Path] = []
         if self.checkpoints:
@@ -145,13 +165,8 @@ class Runner:
         waiting = [
             joblib.delayed(_numbered)(n, task, cohort) for n, task in enumerate(tasks) if n not in done
         ]
-        jobs = self.jobs or min(
-            joblib.cpu_count(), _EXPRESSION_BYTES_AT_ONCE // max(cohort.expression.nbytes, 1)
-        )
-        jobs = max(min(jobs, len(waiting)), 1)
-        # Threads share one copy of the cohort, of TensorFlow and of each compiled graph.
-        parallel = joblib.Parallel(jobs, prefer="threads", return_as="generator_unordered", batch_size=1)
         with (
+            self._parallel(cohort, len(waiting)) as parallel,
             progress_bar(title, len(tasks), show=self.progress) as advance,
             threadpool_limits(1),  # the cores go to whole fits, and rounding doesn't vary with their number
             warnings.catch_warnings(),

@@ -6,82 +6,114 @@ once it is chosen it stands for every gene that is correlated with it.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from gsmodels.arrays import Floats, Ints
+from gsmodels.arrays import Bools, Floats, Ints
 from gsmodels.training.forward_cox import ForwardCox
-from gsmodels.training.risk_sets import RiskSets, stratum_means
+from gsmodels.training.risk_sets import stratum_means
+from gsmodels.training.task import Task
 
-BLOCK_CORRELATION = 0.7
+BLOCK_CORRELATION = 0.75
 LARGEST_AUTOMATIC_PANEL = 50
-_ADDED_VALUE_SHARE = 0.6
-_SHORTLIST = 500
+# A chosen gene accounts for only a fifth of what it could. What a full fit leaves over is mostly luck again.
+_RELUCTANCE = 4.0
+_LEAST_TRUST = 0.15
+_SHORTLIST = 700
 _PENALTY = 10.0
 _CONDITIONED = 50  # later genes are not added to the running Cox model, whose cost is cubic
 
 
-def rank_genes(
-    features: Floats,
-    spread: Floats,
-    covariates: Floats,
-    sets: RiskSets,
-    strata: Ints,
-    rows: Ints,
-    risk: Floats,
-    interacting: Floats,
-    size: int,
-) -> tuple[Ints, Floats]:
-    """Choose `size` genes one by one, from the patients in `rows` alone.
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What one model on all genes has learnt, from the patients in `rows` alone.
 
-    Each step takes the gene with the best mix of agreement with the model's `risk`, and of added value (a
-    Cox score test) over the covariates and the genes so far. `interacting` is evidence, in the units of a
-    chi-square, that a gene acts together with another, which neither of those sees.
-
-    Returns the genes in order, and every patient's score under a Cox model of the first 1, 2, ... of them.
+    Attributes:
+        risk: its score for every patient.
+        interacting: for each gene, the chi-square of any interaction that it is part of.
+        sparse_share: how much of the score comes from a few strong effects, from 0 to 1.
     """
-    model = ForwardCox(sets, rows, covariates, _PENALTY)
-    known = np.hstack([covariates, strata[:, None] == np.arange(strata.max() + 1)])[rows]
-    gene_risk = np.zeros(len(features))
-    gene_risk[rows] = risk[rows] - known @ np.linalg.lstsq(known, risk[rows])[0]
-    deviation = np.where(spread > 0, spread, np.inf)
-    along_risk, along_residuals = np.abs(np.stack([gene_risk, model.residuals]).astype(np.float32) @ features)
-    marginal = along_residuals / deviation / np.sqrt(model.event_count)
-    # Between a correlation and a covariance: widely varying genes are steadier, and easier to assay.
-    agreement = along_risk / np.sqrt(deviation)
-    agreement *= np.sort(marginal)[-20:].mean() / (np.sort(agreement)[-20:].mean() + 1e-30)
-    prior = (1 - _ADDED_VALUE_SHARE) * agreement**2 + interacting
 
-    shortlist = np.unique(np.argsort(-np.stack([prior, marginal]))[:, : max(_SHORTLIST, 3 * size)])
+    rows: Ints
+    risk: Floats
+    interacting: Floats
+    sparse_share: float
+
+
+def _top(values: Floats) -> float:
+    return float(np.sort(values)[-20:].mean()) + 1e-30
+
+
+def rank_genes(
+    task: Task, features: Floats, spread: Floats, evidence: Evidence, size: int
+) -> tuple[Ints, Floats]:
+    """Choose `size` genes one by one.
+
+    A gene's merit mixes its agreement with what is left of the model's risk, and its added value (a Cox score
+    test) over the covariates and the genes so far. The more the outcomes hang on a few genes, the more the
+    second counts.
+
+    Returns the genes in order, and how much of the risk of the other patients the first 1, 2, ... explain.
+    """
+    rows, strata = evidence.rows, task.strata
+    trust = float(np.clip(4 * evidence.sparse_share, _LEAST_TRUST, 0.9))
+    model = ForwardCox(task.sets, rows, task.covariates, _PENALTY)
+    known = np.hstack([task.covariates, strata[:, None] == np.arange(strata.max() + 1)])
+    gene_risk = evidence.risk - known @ np.linalg.lstsq(known[rows], evidence.risk[rows])[0]
+    trained = np.isin(np.arange(len(features)), rows)
+    deviation = np.where(spread > 0, spread, np.inf)
+    agreement, marginal = (
+        np.stack([gene_risk * trained, model.residuals]).astype(np.float32) @ features / deviation
+    )
+    marginal = marginal**2 / model.event_count
+
+    # Between a correlation and a covariance: widely varying genes are steadier, and easier to assay.
+    leads = np.stack([agreement**2 * spread, marginal + evidence.interacting]) - (spread == 0)
+    shortlist = np.unique(np.argsort(-leads)[:, : max(_SHORTLIST, 3 * size)])
+    agreement, strength = agreement[shortlist], _top(marginal)
     candidates = features[:, shortlist] / deviation[shortlist]
     candidates -= stratum_means(candidates, strata)[strata]
-    unit = candidates[rows] / (np.linalg.norm(candidates[rows], axis=0) + 1e-12)
-    squares = candidates**2
-    prior = np.where(spread[shortlist] > 0, prior[shortlist], -1e9)
-    represented = np.zeros(len(shortlist), dtype=bool)
+    unit, squares = candidates[rows] / (np.linalg.norm(candidates[rows], axis=0) + 1e-12), candidates**2
+    bonus = evidence.interacting[shortlist] - 1e9 * (spread[shortlist] == 0)
+    represented, explained = np.zeros(len(shortlist), dtype=bool), np.zeros((size, len(shortlist)))
     chosen: list[int] = []
-    scores = []
     for place in range(size):
         if place <= _CONDITIONED:
             added = model.added_value(candidates, squares)
-        merit = prior + _ADDED_VALUE_SHARE * added - 1e6 * represented
-        merit[chosen] = -np.inf
-        chosen.append(int(merit.argmax()))
-        represented |= np.abs(unit[:, chosen[-1]] @ unit) > BLOCK_CORRELATION
+        following = agreement**2 * spread[shortlist]
+        merit = (
+            (1 - trust) * following * strength / _top(following) + trust * added + bonus - 1e6 * represented
+        )
+        chosen.append(best := int(merit.argmax()))
+        bonus[best] = -np.inf
+        correlations = unit[:, best] @ unit
+        represented |= np.abs(correlations) > BLOCK_CORRELATION
+        # One more row of the Cholesky factor of a ridge regression of the risk on the chosen genes.
+        partial = correlations - explained[:place, best] @ explained[:place]
+        pivot = max(partial[best], 0) + _RELUCTANCE * (1 - trust)
+        explained[place] = partial / np.sqrt(pivot)
+        agreement = agreement - agreement[best] * partial / pivot
         if place < _CONDITIONED:
-            model.add(candidates[:, chosen[-1]])
-            scores.append(model.scores)
-    return shortlist[chosen], np.stack(scores, axis=1)
+            model.add(candidates[:, best])
+    return shortlist[chosen], _explained(candidates[:, chosen], gene_risk, trained)
 
 
-def choose_size(scores: Sequence[Floats], sets: RiskSets, folds: Ints) -> int:
-    """The smallest panel whose out-of-fold likelihood is within 1 of the best.
+def _explained(genes: Floats, risk: Floats, trained: Bools) -> Floats:
+    """The sum of squares of the untrained patients' `risk` that each leading set of `genes` explains."""
+    gram = genes[trained].T @ genes[trained] + 0.05 * trained.sum() * np.eye(genes.shape[1])
+    orthogonal = np.linalg.solve(np.linalg.cholesky(gram), genes.T).T
+    fits = np.cumsum(orthogonal[~trained] * (risk[trained] @ orthogonal[trained]), axis=1)
+    return np.asarray((fits * (2 * risk[~trained, None] - fits)).sum(axis=0))
 
-    `scores` has each fold's `[patients, sizes]` from `rank_genes`.
+
+def choose_size(explained: Sequence[Floats]) -> int:
+    """The smallest panel that keeps 97% of what any panel explains of the full model's out-of-fold scores.
+
+    Scores are far less noisy than outcomes, so this hardly moves with the seed.
     """
-    out_of_fold = np.stack(scores)[folds, np.arange(len(folds))]
-    likelihood = sets.best_log_likelihood(out_of_fold)
-    return int(np.argmax(likelihood >= likelihood.max() - 1)) + 1
+    total = np.sum(explained, axis=0)
+    return int(np.argmax(total >= total.max() - 0.03 * abs(total.max()))) + 1
 
 
 def stand_ins(

@@ -41,7 +41,8 @@ class GeneRemoval(keras.layers.Layer):
 
     def call(self, inputs: Tensor) -> Tensor:
         # In float32, since a share of 1 / 50,000 is past half precision.
-        shares = ops.softmax(ops.cast(inputs, "float32"))
+        scores = ops.cast(inputs, "float32")
+        shares = ops.softmax(scores) if scores.shape[-1] > 1 else 1 + 0 * scores
         return ops.cast(ops.relu(shares - self._threshold) * self._gain, self.compute_dtype)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:

@@ -60,7 +60,7 @@ class GAENETRecipe(Recipe):
 
 
 RECIPES = {
-    "default": GAENETRecipe(),
+    "default": GAENETRecipe(dropout=0.1, input_step=0.06),
     "paper": GAENETRecipe(
         epochs=100,
         batches=5,

@@ -18,20 +18,21 @@ class NMTLRRecipe(Recipe):
     """With `units` 0 there is no hidden layer. With `l1` None there is no gate.
 
     `l1` is the signal-to-noise ratio that the gradient of a gate needs for it to stay open (see `SparseGate`).
+    Gates start at `gate_start`, near enough to 0 to close in the steps that training takes.
     """
 
     units: int = 16
     bins: int = 8
     l1: float | None = None
+    gate_start: float = 0.1
 
     def build(self, genes: int, covariates: int = 0, strata: int = 1, dtype: str = "float32") -> keras.Model:
         inputs = self._inputs(genes, covariates, strata=1)
         inputs["strata"] = keras.Input((strata,), name="strata")
         hidden, bound = self._scaled(inputs["genes"], dtype), None
         if self.l1 is not None:
-            # Small gates close within the few steps that training takes.
-            start = keras.initializers.Constant(0.1)
-            hidden = keras.layers.Rescaling(10.0, dtype=dtype)(hidden)
+            start = keras.initializers.Constant(self.gate_start)
+            hidden = keras.layers.Rescaling(1 / self.gate_start, dtype=dtype)(hidden)
             hidden = SparseGate(self.l1, self.learning_rate, gate_initializer=start, dtype=dtype)(hidden)
             bound = keras.constraints.MaxNorm(1, axis=1)
         if self.units:
@@ -82,6 +83,6 @@ _PAPER = NMTLRRecipe(
     members=1,
     units=32,
 )
-RECIPES = {"default": replace(_DEFAULT, l1=0.5), "paper": replace(_PAPER, l1=0.7)}
+RECIPES = {"default": replace(_DEFAULT, l1=0.85, gate_start=0.02), "paper": replace(_PAPER, l1=0.7)}
 NMTLR_RECIPES = {"default": replace(_DEFAULT, linear_path=False), "paper": _PAPER}
 MTLR_RECIPES = {name: replace(recipe, units=0, members=1) for name, recipe in NMTLR_RECIPES.items()}

@@ -6,6 +6,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from gsmodels.data.scales import LINEAR
 from gsmodels.data.schema import InputSchema
 from gsmodels.errors import GsmodelsError, InputError
 from gsmodels.output import staging_beside
-from gsmodels.serving.request import clinical_inputs, request_arrays
+from gsmodels.serving.request import check_times, clinical_inputs, request_arrays
 from gsmodels.serving.signatures import signatures
 from gsmodels.training.fitted import FittedModel
 
@@ -76,7 +77,7 @@ def _check(folder: Path, model: FittedModel, times: list[float], patients: Patie
     loaded = tf.saved_model.load(str(folder))
     arrays = request_arrays(model.schema, patients)
     served = loaded.signatures["serving_default"](**{name: tf.constant(x) for name, x in arrays.items()})
-    expected = model.predict(patients, times, guard=True)
+    expected = replace(model, guard=True).predict(patients, times)
     for name, values in served.items():
         if not np.allclose(values, getattr(expected, name), _TOLERANCE, _TOLERANCE, equal_nan=True):
             raise GsmodelsError(f"The SavedModel's {name} differs from `predict`'s, so it was not published.")
@@ -96,10 +97,7 @@ def export(model: FittedModel, folder: str | os.PathLike[str], times: Sequence[f
         raise InputError("Export needs the TensorFlow back end. Set KERAS_BACKEND=tensorflow.")
     folder, probes = Path(folder), _probe_patients(model)
     times = [float(time) for time in (model.default_times if times is None else times)]
-    if max(times) > (longest := float(model.knots[-1])):
-        raise InputError(
-            f"Time {max(times):g} is past the training follow-up, {longest:g}. Give earlier --times."
-        )
+    check_times(times, model.knots)
     root = tf.Module()
     # The bare variables, so that loading needs nothing of Keras.
     root.weights = [variable.value for variable in model.keras_model.variables]

@@ -1,12 +1,23 @@
 """Patients as the inputs of an exported model. Nothing here imports TensorFlow."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gsmodels.arrays import Floats
 from gsmodels.data.cohort import Patients
 from gsmodels.data.schema import InputSchema
+from gsmodels.errors import InputError
+
+
+def check_times(times: Sequence[float], knots: Floats) -> None:
+    """An export's times are fixed, so one that could never be answered is refused."""
+    if late := [time for time in times if not 0 <= time <= knots[-1]]:
+        raise InputError(
+            f"Time {late[0]:g} is outside the training follow-up, 0 to {knots[-1]:g}. Give other --times."
+        )
 
 
 class ClinicalInput(NamedTuple):

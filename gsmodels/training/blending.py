@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
+from scipy.special import softmax
 
 from gsmodels.arrays import Floats
 from gsmodels.training.risk_sets import OUT_OF_FOLD_EVIDENCE, RiskSets
 
 _STEPS = 10
+_UNRELATED = 0.3
 
 
 def blend_weights(out_of_fold: Floats, sets: RiskSets, prior: Sequence[float]) -> Floats:
@@ -23,5 +25,22 @@ def blend_weights(out_of_fold: Floats, sets: RiskSets, prior: Sequence[float]) -
     weights = shares / np.maximum(spread, spread.max() / 4 + 1e-9)
     log_posterior = OUT_OF_FOLD_EVIDENCE * sets.best_log_likelihood(out_of_fold @ weights.T)
     log_posterior += np.log(shares + 0.02) @ (np.array(prior) - 1)
-    posterior = np.exp(log_posterior - log_posterior.max())
-    return np.asarray(posterior @ weights / posterior.sum())
+    return np.asarray(softmax(log_posterior) @ weights)
+
+
+def borrowing_weights(own: Floats, borrowed: Floats, sets: RiskSets) -> tuple[float, float]:
+    """Posterior mean weights of a cohort's `own` out-of-fold score, and of a `borrowed` log hazard ratio.
+
+    The borrowed score is either unrelated or about right as it stands. So a bold one is soon found out by the
+    local outcomes, and a timid one cannot do much harm.
+    """
+    effect, share = (
+        grid.ravel() for grid in np.meshgrid(np.linspace(0.1, 1.6, 20) ** 2, np.linspace(0, 1.6, 17))
+    )
+    weight = effect / max(own.std(), 1e-6)
+    related = np.exp(-(((share - 0.8) / 0.4) ** 2) / 2)
+    prior = np.where(share == 0, _UNRELATED, (1 - _UNRELATED) * related / related[effect == effect[0]].sum())
+    posterior = softmax(
+        sets.log_likelihood(np.outer(own, weight) + np.outer(borrowed, share)) + np.log(prior)
+    )
+    return float(posterior @ weight), float(posterior @ share)

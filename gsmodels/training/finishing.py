@@ -47,7 +47,9 @@ def _second_stage(first: FirstStage, panels: list[Ints], advance: Advance) -> tu
     )
     spread = np.concatenate([own.spread for own in features])
     blocks = np.split(np.arange(matrix.shape[1]), len(panels))
-    fitted = crossfit(first.task, recipe, Design(matrix, spread, np.concatenate(panels), blocks), advance)
+    fitted = crossfit(
+        first.task, recipe, Design(matrix, spread, panels=blocks, teacher=first.fit.scores), advance
+    )
     own = blocks[-1]
     last = fitted.attributions[-1]
     attribution = replace(last, size=last.size[own], trend=last.trend[own])
@@ -91,7 +93,7 @@ def finish(
             of_all_genes(fitted.attention * kept, used[fitted.columns]).astype(float).round(7)
         )
     if panels is not None:
-        names = stand_ins(first.matrix, first.features.spread, genes.tolist(), used)
+        names = stand_ins(first.design.matrix, first.features.spread, genes.tolist(), used)
         extras["stand_ins"] = pd.Series(names, used).reindex(range(len(genes)), fill_value="")
     attribution = fitted.attributions[-1]
     slope = calibration.tables["slope"]
@@ -140,10 +142,11 @@ def _notes(first: FirstStage, fitted: CrossFit, panels: list[Ints] | None) -> tu
         notes.append(f"Stopped after epoch {fitted.epochs}, chosen on {recipe.inner_folds} inner folds.")
     else:
         notes.append("This recipe has no out-of-fold scores, so its survival curves are overconfident.")
-    if fitted.shares:
+    if first.fit.shares:
         borrowed = f"borrowed from {first.task.source}"
         shares = (
-            f"{borrowed if path == 'borrowed' else path} {share:.0%}" for path, share in fitted.shares.items()
+            f"{borrowed if path == 'borrowed' else path} {share:.0%}"
+            for path, share in first.fit.shares.items()
         )
-        notes.append(f"Shares of the score: {', '.join(shares)}.")
+        notes.append(f"Shares of the score on all genes: {', '.join(shares)}.")
     return tuple(notes)

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from gsmodels.arrays import Ints
 from gsmodels.console import progress_bar, quiet_libraries
@@ -24,6 +25,8 @@ with quiet_libraries():
     from gsmodels.training.fitted import FittedModel
     from gsmodels.training.loop import device_name, resolve_precision
     from gsmodels.training.selection import FirstStage
+
+_LARGE_CELLS = 20_000_000
 
 
 def recipe_for(options: FitOptions) -> Recipe:
@@ -58,7 +61,11 @@ def fit_panels(
     has_panel = [size is not None or recipe.selects_genes for size in sizes]
     largest = max(size or 0 for size in sizes)
     description = f"Fitting {options.model} on the {device_name()} in {resolve_precision(options.precision)}"
-    with progress_bar(description, 1 + sum(has_panel) + options.resamples, show=progress) as advance:
+    with (
+        progress_bar(description, 1 + sum(has_panel) + options.resamples, show=progress) as advance,
+        # On small products a second BLAS thread gains little, and on a busy machine it loses a lot.
+        threadpool_limits(1 if cohort.expression.size < _LARGE_CELLS else None, "blas"),
+    ):
         first = FirstStage.run(task, recipe, largest, advance)
         nested = first.rankings(largest) if largest else []
         chosen = [

@@ -39,6 +39,7 @@ class FittedModel:
         gene_table: what `gsmodels genes` writes.
         known: hashes of every patient that the model, or one that it borrowed from, has seen.
         notes: what the fit dropped and decided, as sentences.
+        guard: give a sample that is unlike the training data a risk, but no survival or risk group.
     """
 
     keras_model: keras.Model
@@ -49,6 +50,7 @@ class FittedModel:
     default_times: tuple[float, ...]
     known: tuple[KnownPatients, ...]
     notes: tuple[str, ...] = ()
+    guard: bool = True
 
     @property
     def encoder(self) -> CovariateEncoder:
@@ -89,16 +91,11 @@ class FittedModel:
             batches.append([np.asarray(outputs[name]) for name in names])
         return dict(zip(names, map(np.concatenate, zip(*batches, strict=True)), strict=True))
 
-    def predict(
-        self, patients: Patients, times: Sequence[float] | Floats | None = None, *, guard: bool = False
-    ) -> Prediction:
-        """Risk, risk group and survival at `times`. Genes are matched by name.
-
-        With `guard`, a sample unlike the training data gets a risk, but no survival or risk group.
-        """
+    def predict(self, patients: Patients, times: Sequence[float] | Floats | None = None) -> Prediction:
+        """Risk, risk group and survival at `times`. Genes are matched by name."""
         times = self.default_times if times is None else times
         outputs = self.outputs(patients, [name for name in self.keras_model.output if name != "importance"])
-        return prediction_at(patients.samples, outputs, self.knots, times, guard=guard)
+        return prediction_at(patients.samples, outputs, self.knots, times, guard=self.guard)
 
     @property
     def network_columns(self) -> Ints:

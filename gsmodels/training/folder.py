@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from gsmodels import __version__, zoo
+from gsmodels.arrays import Floats
 from gsmodels.console import quiet_libraries
 from gsmodels.data.known_patients import KnownPatients
 from gsmodels.data.schema import InputSchema
@@ -98,6 +99,12 @@ def read_schema(model: Model) -> InputSchema:
         return InputSchema.from_json(metadata["input"])
 
 
+def read_knots(model: Model) -> Floats:
+    folder, metadata = _open(model)
+    with _reading(folder / METADATA):
+        return np.array(metadata["knots"], dtype=np.float32)
+
+
 def read_known(model: Model) -> tuple[KnownPatients, ...]:
     folder, metadata = _open(model)
     with _reading(folder / METADATA):
@@ -129,7 +136,7 @@ def read(model: Model) -> FittedModel:
             "known": read_known(model),
             "schema": InputSchema.from_json(metadata["input"]),
             "options": FitOptions(**metadata["options"]),
-            "knots": np.array(metadata["knots"], dtype=np.float32),
+            "knots": read_knots(model),
             "default_times": tuple(metadata["default_times"]),
             "notes": tuple(metadata["notes"]),
         }

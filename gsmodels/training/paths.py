@@ -1,8 +1,11 @@
 """The paths beside the network, and their blend with it.
 
 With a few hundred patients a network alone only ties with ridge Cox. So a default recipe's score is a weighted
-sum of the network, ridge Cox on all genes, the few effects that are beyond chance, and any borrowed score.
+sum of the network, ridge Cox on all genes, the few effects that are beyond chance, and any borrowed score. A
+panel also has a path that imitates the model on all genes, whose score is less noisy than the outcomes.
 """
+
+from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,14 +13,14 @@ from typing import Any
 import numpy as np
 
 from gsmodels.arrays import Floats, Ints
-from gsmodels.training.blending import blend_weights
+from gsmodels.training.blending import blend_weights, borrowing_weights
 from gsmodels.training.ridge import fit_ridge_cox
 from gsmodels.training.risk_sets import stratum_means
 from gsmodels.training.sparse_path import SparsePath, fit_sparse_path
 from gsmodels.training.task import Task
 
 # Dirichlet weights of the shares. On real cohorts ridge is the hardest to beat.
-PRIOR = {"network": 2.0, "ridge": 3.0, "sparse": 0.3, "borrowed": 2.0}
+_PRIOR = {"network": 2.0, "ridge": 3.0, "sparse": 0.3, "imitation": 4.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,20 +29,34 @@ class Design:
 
     Attributes:
         spread: each feature's standard deviation.
-        genes: each feature's place among the cohort's genes.
+        borrowed: each feature's weight in a score from another cohort's model.
         panels: for each model, the only features that it may use.
+        teacher: `[patients, models]`, the scores that the panels imitate.
     """
 
     matrix: Floats
     spread: Floats
-    genes: Ints
+    borrowed: Floats | None = None
     panels: list[Ints] | None = None
+    teacher: Floats | None = None
 
-    @property
-    def allowed(self) -> Any:
-        """`[features, models]`, or None where every model may use them all."""
-        every = np.arange(len(self.spread))
-        return self.panels and np.stack([np.isin(every, own) for own in self.panels], axis=1)
+
+@dataclass(frozen=True, eq=False)
+class _Linear:
+    """One path for every model, with the shapes of `RidgeCox`. A `gene_weights` axis of 1 is shared."""
+
+    gene_weights: Floats
+    covariate_weights: Floats
+    bias: Floats
+    scores: Floats
+
+    @classmethod
+    def of(cls, task: Task, design: Design, weights: Floats) -> _Linear:
+        """From `[features + covariates, models]` weights."""
+        genes, covariates = np.split(weights.astype(np.float32), [len(design.spread)])
+        raw = design.matrix @ genes + task.covariates @ covariates
+        bias = -stratum_means(raw, task.strata)
+        return cls(genes[:, None], covariates, bias, raw + bias[task.strata])
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,54 +79,71 @@ class Paths:
     tables: dict[str, Any]
 
 
+def _imitation(task: Task, design: Design, teacher: Floats, columns: list[Ints]) -> _Linear:
+    """Least squares of each model's first-stage score on its panel and the covariates, lightly penalised."""
+    everything = np.hstack([design.matrix, task.covariates], dtype=np.float64)
+    everything -= stratum_means(everything, task.strata)[task.strata]
+    weights = np.zeros((everything.shape[1], len(columns)))
+    for model, (panel, rows) in enumerate(zip(columns, task.rows, strict=True)):
+        own = np.r_[panel, len(design.spread) : everything.shape[1]]
+        x = everything[np.ix_(rows, own)]
+        penalty = np.diag(np.where(own < len(design.spread), 0.05 * len(rows), 1.0))
+        weights[own, model] = np.linalg.solve(x.T @ x + penalty, x.T @ teacher[rows, model])
+    return _Linear.of(task, design, weights)
+
+
+def _sparse(task: Task, design: Design, columns: list[Ints]) -> tuple[_Linear, list[SparsePath]]:
+    screened = max(int((design.spread > 0).sum()) if design.panels is None else len(columns[0]), 1)
+    paths, gene_weights = [], np.zeros((len(design.spread), 1, len(columns)), dtype=np.float32)
+    for model, (own, rows) in enumerate(zip(columns, task.rows, strict=True)):
+        features = design.matrix.take(own, axis=1)
+        paths.append(fit_sparse_path(features, task.covariates, task.sets, task.strata, rows, screened))
+        gene_weights[own, 0, model] = paths[-1].gene_weights
+    rest = (
+        np.stack([getattr(path, name) for path in paths], axis=1)
+        for name in ("covariate_weights", "bias", "scores")
+    )
+    return _Linear(gene_weights, *rest), paths
+
+
 def fit_paths(task: Task, design: Design, columns: list[Ints], network_scores: Floats) -> Paths:
     """`columns` has the features that each model's network saw, among which it looks for strong effects."""
-    cohort, strata, allowed = task.cohort, task.strata, design.allowed
-    outcomes = cohort.time, cohort.event, strata, task.folds
+    every = np.arange(len(design.spread))
+    allowed = None if design.panels is None else np.stack([np.isin(every, own) for own in columns], axis=1)
+    outcomes = task.cohort.time, task.cohort.event, task.strata, task.folds
     ridge = fit_ridge_cox(design.matrix, task.covariates, *outcomes, allowed=allowed, average=True)
-    screened = int((design.spread > 0).sum()) if design.panels is None else len(columns[0])
-    sparse = [
-        fit_sparse_path(
-            design.matrix.take(own, axis=1), task.covariates, task.sets, strata, rows, max(screened, 1)
+    linear = {"ridge": _Linear(ridge.gene_weights, ridge.covariate_weights, ridge.bias, ridge.scores)}
+    linear["sparse"], sparse = _sparse(task, design, columns)
+    if design.teacher is not None:
+        linear["imitation"] = _imitation(task, design, design.teacher, columns)
+
+    scores = {"network": network_scores} | {name: path.scores for name, path in linear.items()}
+    out_of_fold = np.column_stack([task.held_out(own) for own in scores.values()])
+    blend = blend_weights(out_of_fold, task.sets, [_PRIOR[name] for name in scores])
+    if design.borrowed is not None:
+        same = np.repeat(np.pad(design.borrowed, (0, task.encoder.width))[:, None], len(columns), axis=1)
+        linear["borrowed"] = _Linear.of(task, design, same)
+        scores["borrowed"] = linear["borrowed"].scores
+        own_weight, borrowed_weight = borrowing_weights(
+            out_of_fold @ blend, scores["borrowed"][:, -1], task.sets
         )
-        for own, rows in zip(columns, task.rows, strict=True)
-    ]
-    scores = {"network": network_scores, "ridge": ridge.scores}
-    scores["sparse"] = np.stack([own.scores for own in sparse], axis=1)
-    if task.borrowed is not None:
-        per_feature = task.borrowed[design.genes] / np.where(design.spread > 0, design.spread, np.inf)
-        borrowed = per_feature[:, None] * (np.ones(len(columns)) if allowed is None else allowed)
-        raw = design.matrix @ borrowed.astype(np.float32)
-        # On the scale of the ridge path, however few of the source's genes are here.
-        gain = ridge.scores.std(axis=0) / (raw.std(axis=0) + 1e-12)
-        borrowed, raw = borrowed * gain, raw * gain
-        borrowed_bias = -stratum_means(raw, strata)
-        scores["borrowed"] = raw + borrowed_bias[strata]
-
-    stacked = np.stack(list(scores.values()), axis=2)
-    out_of_fold = task.held_out(stacked)
-    blend = blend_weights(out_of_fold, task.sets, [PRIOR[name] for name in scores])
+        blend = np.r_[own_weight * blend, borrowed_weight]
     weights = dict(zip(scores, blend.tolist(), strict=True))
-    parts = blend * out_of_fold.std(axis=0)
 
-    gene_weights = weights["ridge"] * ridge.gene_weights
-    for model, own in enumerate(sparse):
-        gene_weights[columns[model], :, model] += weights["sparse"] * own.gene_weights[:, None]
-    final = sparse[-1]
-    bias = weights["ridge"] * ridge.bias[:, -1] + weights["sparse"] * final.bias
-    if task.borrowed is not None:
-        gene_weights += weights["borrowed"] * borrowed[:, None]
-        bias += weights["borrowed"] * borrowed_bias[:, -1]
-    covariate_weights = (
-        weights["ridge"] * ridge.covariate_weights[:, -1] + weights["sparse"] * final.covariate_weights
-    )
+    def total(part: str) -> Floats:
+        return np.asarray(sum(weights[name] * getattr(path, part) for name, path in linear.items()))
+
+    gene_weights = total("gene_weights")
     tables = {
         "network_weight": weights["network"],
-        "gene_weights": gene_weights[slice(None) if design.panels is None else design.panels[-1], :, -1],
-        "covariate_weights": covariate_weights,
-        "bias": bias,
+        "gene_weights": gene_weights[every if design.panels is None else columns[-1], :, -1],
+        "covariate_weights": total("covariate_weights")[:, -1],
+        "bias": total("bias")[:, -1],
     }
-    if len(final.pairs):
-        tables |= {"pairs": final.pairs, "pair_weights": weights["sparse"] * final.pair_weights}
-    shares = dict(zip(scores, (parts / (parts.sum() + 1e-30)).tolist(), strict=True))
-    return Paths(weights, shares, stacked @ blend, gene_weights, sparse, tables)
+    if len(sparse[-1].pairs):
+        tables |= {"pairs": sparse[-1].pairs, "pair_weights": weights["sparse"] * sparse[-1].pair_weights}
+    parts = {name: weights[name] * float(task.held_out(own).std()) for name, own in scores.items()}
+    shares = {name: part / (sum(parts.values()) or 1) for name, part in parts.items()}
+    return Paths(
+        weights, shares, weights["network"] * network_scores + total("scores"), gene_weights, sparse, tables
+    )

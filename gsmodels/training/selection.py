@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gsmodels.arrays import Floats, Ints
+from gsmodels.arrays import Ints
 from gsmodels.errors import InputError, TrainingError
-from gsmodels.genes.panels import LARGEST_AUTOMATIC_PANEL, choose_size, rank_genes
+from gsmodels.genes.panels import LARGEST_AUTOMATIC_PANEL, Evidence, choose_size, rank_genes
 from gsmodels.models import Recipe
 from gsmodels.training.crossfit import CrossFit, crossfit
 from gsmodels.training.features import GeneFeatures
@@ -21,7 +21,7 @@ from gsmodels.training.task import Task
 class FirstStage:
     task: Task
     features: GeneFeatures
-    matrix: Floats
+    design: Design
     fit: CrossFit
 
     @classmethod
@@ -36,8 +36,13 @@ class FirstStage:
                 f"--panel-size is {size}, but only {usable} genes are usable. Choose a smaller one."
             )
         matrix = features.transform(cohort.expression)
-        design = Design(matrix, features.spread, np.arange(len(cohort.genes)))
-        return cls(task, features, matrix, crossfit(task, recipe, design, advance))
+        borrowed = None
+        if task.source is not None:
+            borrowed = task.source.effects_of(cohort.genes) / np.where(
+                features.spread > 0, features.spread, np.inf
+            )
+        design = Design(matrix, features.spread, borrowed)
+        return cls(task, features, design, crossfit(task, recipe, design, advance))
 
     def rankings(self, size: int | None) -> list[Ints]:
         """Each model's best `size` genes, best first. Without a size, as many as the data support."""
@@ -45,13 +50,12 @@ class FirstStage:
         if not task.inner_folds:
             return [self._by_weight(size)]
         longest = size or min(LARGEST_AUTOMATIC_PANEL, int((spread > 0).sum()))
+        sparse_share = self.fit.shares.get("sparse", 0.0)
         ranked = [
-            rank_genes(
-                self.matrix, spread, task.covariates, task.sets, task.strata, rows, risk, pairs, longest
-            )
+            rank_genes(task, self.design.matrix, spread, Evidence(rows, risk, pairs, sparse_share), longest)
             for rows, risk, pairs in zip(task.rows, self.fit.scores.T, self.fit.interacting, strict=True)
         ]
-        size = size or choose_size([scores for _, scores in ranked[:-1]], task.sets, task.folds)
+        size = size or choose_size([explained for _, explained in ranked])
         return [genes[:size] for genes, _ in ranked]
 
     def _by_weight(self, size: int | None) -> Ints:

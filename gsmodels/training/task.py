@@ -55,11 +55,6 @@ class Task:
     def covariates(self) -> Floats:
         return self.encoder.transform(self.cohort.covariates)
 
-    @cached_property
-    def borrowed(self) -> Floats | None:
-        """The source's effect for each gene."""
-        return None if self.source is None else self.source.effects_of(self.cohort.genes)
-
     def held_out(self, scores: Floats) -> Floats:
         """Each patient's entry of `[patients, models]` from the model that left them out, else the last."""
         return scores[np.arange(len(scores)), self.folds]

@@ -1,0 +1,69 @@
+"""What the benchmarks share. Real cohorts come from the folder that GSMODELS_DATA names."""
+
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gsmodels.data.cohort import Cohort
+from gsmodels.data.read import read_cohort
+from gsmodels.evaluation.concordance import harrell_c
+from gsmodels.evaluation.intervals import Estimate
+from gsmodels.training.prediction import Predictor
+
+RESULTS = Path(__file__).parent / "results"
+PAN_CANCER = "tcga-pancancer"
+# The defaults were developed on other seeds.
+SEED = 2027
+
+
+def files(name: str) -> tuple[Path, Path]:
+    if "GSMODELS_DATA" not in os.environ:
+        sys.exit("Set GSMODELS_DATA to the folder of cohorts that docs/benchmarks.md describes.")
+    folder = Path(os.environ["GSMODELS_DATA"], name)
+    return next(folder.glob("expression.*")), folder / "clinical.csv"
+
+
+@cache
+def load(name: str, covariates: tuple[str, ...] = ()) -> Cohort:
+    """A cohort by its folder, or one cancer type of the pan-cancer cohort by its code, such as `BRCA`."""
+    if not name.isupper():
+        return read_cohort(
+            *files(name), covariates=covariates, strata="cancer_type" if name == PAN_CANCER else None
+        )
+    everyone = load(PAN_CANCER, covariates)
+    return replace(everyone.take(np.flatnonzero(everyone.strata == name)), strata=None)
+
+
+def cancer_types(fewest_deaths: int = 60) -> list[str]:
+    cohort = load(PAN_CANCER)
+    deaths = pd.Series(cohort.event).groupby(cohort.strata).sum()
+    return deaths.index[deaths >= fewest_deaths].tolist()
+
+
+def concordance(model: Predictor, test: Cohort) -> float:
+    return harrell_c(test.time, test.event, model.predict(test, []).risk, test.stratum_codes)
+
+
+def divide(cohort: Cohort, first: int, seed: int) -> tuple[Cohort, Cohort]:
+    """`first` patients at random, and the rest."""
+    order = np.random.default_rng(seed).permutation(len(cohort))
+    return cohort.take(order[:first]), cohort.take(order[first:])
+
+
+def interval(estimate: Estimate) -> str:
+    return f"{estimate.value:+.3f} ({estimate.low:+.3f} to {estimate.high:+.3f})"
+
+
+def show(title: str, rows: pd.DataFrame | Sequence[dict[str, object]], digits: int = 3) -> None:
+    """Print a Markdown table."""
+    table = pd.DataFrame(rows).map(
+        lambda cell: f"{cell:.{digits}f}" if isinstance(cell, float) else str(cell)
+    )
+    lines = [table.columns, ["---"] * table.shape[1], *table.to_numpy()]
+    print(f"\n{title}\n", *(f"| {' | '.join(map(str, line))} |" for line in lines), sep="\n", flush=True)

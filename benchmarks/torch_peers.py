@@ -1,0 +1,78 @@
+"""pycox's DeepSurv and LassoNet, behind the interface of the built-in baselines."""
+
+import numpy as np
+import pandas as pd
+import torch
+
+from gsmodels.arrays import Floats
+from gsmodels.data.cohort import Cohort, Patients
+from gsmodels.evaluation.baselines import Baseline, Inputs, inner_folds
+
+
+def deepsurv(train: Cohort, seed: int) -> Baseline:
+    """One network for each inner fold, stopped early on it. Their mean is the score."""
+    import torchtuples
+    from pycox.models import CoxPH
+
+    torch.manual_seed(seed)
+    inputs, folds = Inputs.learn(train, standardize=True), inner_folds(train, seed)
+    copies = int(np.ceil(np.sqrt(len(train.genes)) / 2))  # so that the genes don't drown the covariates
+
+    def design(patients: Patients) -> Floats:
+        return np.hstack([inputs.genes(patients), copies * inputs.covariates(patients)])
+
+    x, y = design(train), np.stack([train.time, train.event]).astype(np.float32)
+    models = []
+    for fold in range(folds.max() + 1):
+        network = torchtuples.practical.MLPVanilla(x.shape[1], [32, 32], 1, dropout=0.3, output_bias=False)
+        model, held = (
+            CoxPH(network, torchtuples.optim.AdamWR(1e-3, decoupled_weight_decay=0.01)),
+            folds == fold,
+        )
+        stop = torchtuples.callbacks.EarlyStopping(patience=8)
+        batch = -(-(~held).sum() // 4) + 1
+        validation = x[held], tuple(y[:, held])
+        model.fit(x[~held], tuple(y[:, ~held]), int(batch), 100, [stop], False, val_data=validation)
+        models.append(model)
+
+    def scores(features: Floats) -> Floats:
+        return np.hstack([model.predict(features) for model in models])
+
+    origin = scores(x).mean(axis=0)
+    out_of_fold = (scores(x) - origin)[np.arange(len(x)), folds]
+    return Baseline.calibrated(
+        inputs, lambda p: (scores(design(p)) - origin).mean(axis=1), out_of_fold, train
+    )
+
+
+def lassonet(train: Cohort, seed: int, size: int = 20) -> Baseline:
+    """A LassoNet path, and its first model with at most `size` genes. The panel is filled up to `size` with
+    the genes that left the path last."""
+    from lassonet import LassoNetCoxRegressor
+
+    inputs = Inputs.learn(train, standardize=True)
+    x, y = inputs.genes(train), np.column_stack([train.time, train.event])
+    model = LassoNetCoxRegressor(
+        hidden_dims=(32,),
+        tie_approximation="breslow",
+        path_multiplier=1.05,
+        verbose=0,
+        random_state=seed,
+        torch_seed=seed,
+    )
+    kept = []
+
+    def keep_first_small(own: LassoNetCoxRegressor, history: list[object]) -> None:
+        if not kept and own.model.selected_count() <= size:
+            kept.append(own.model.cpu_state_dict())
+
+    model.path(x, y, return_state_dicts=False, callback=keep_first_small)
+    order = np.argsort(-model.feature_importances_.numpy(), kind="stable")
+    model.load(kept[0] if kept else model.model.cpu_state_dict())
+    table = pd.DataFrame(
+        {"gene": train.genes[order], "direction": "", "selected": np.arange(len(order)) < size}
+    )
+    fitted = Baseline.calibrated(
+        inputs, lambda p: model.predict(inputs.genes(p))[:, 0], model.predict(x)[:, 0], train
+    )
+    return Baseline(inputs, fitted.score, fitted.calibration, table)

@@ -1,0 +1,85 @@
+"""The pretrained models, and folders in every format that has been written."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+
+import gsmodels
+from gsmodels import zoo
+from gsmodels.data.cohort import Patients
+from gsmodels.training.folder import FORMAT_VERSION
+
+FORMATS = Path(__file__).parent / "formats"
+NAMES = ["blca-auto", "lgg-auto", "lgg-gaenet", "lgg-gil", "lgg-sparse-nmtlr"]
+
+
+def test_the_zoo_is_listed(run):
+    assert list(zoo.pretrained()) == NAMES
+    listed = run("list").stdout
+    assert all(name in listed for name in (*NAMES, "sparse-nmtlr", "coxnet", "breast-gse7390"))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_pretrained_model_is_small_and_its_risk_genes_raise_risk(name):
+    assert sum(path.stat().st_size for path in zoo.locate(name).rglob("*") if path.is_file()) < 3e6
+    model = gsmodels.load(name)
+    profile, effect = model.schema.profile, model.gene_table.set_index("gene")["effect"][model.schema.genes]
+    values = profile.typical + np.outer([-0.3, 0.3], np.sign(effect) * profile.spread)
+    prediction = model.predict(
+        Patients(samples=np.array(["a", "b"]), genes=model.schema.genes, expression=values)
+    )
+    assert prediction.risk[0] < prediction.risk[1]
+    assert (prediction.survival[0] > prediction.survival[1]).all()
+
+
+def test_the_ready_saved_model_is_the_panel_model(run, tmp_path):
+    name = "lgg-sparse-nmtlr"
+    run("export", name, "--out", tmp_path)
+    values = tf.constant(gsmodels.load(name).schema.profile.typical[None], tf.float32)
+    models = [
+        tf.saved_model.load(str(folder / "1")) for folder in (tmp_path, zoo.locate(name) / "serving" / name)
+    ]
+    fresh, shipped = (model.signatures["serving_default"](expression=values) for model in models)
+    assert values.shape == (1, 20)
+    np.testing.assert_allclose(shipped["survival"], fresh["survival"], atol=1e-6, equal_nan=False)
+
+
+def test_a_glioma_model_ranks_a_microarray_cohort_but_gives_it_no_curves(run, real_data, tmp_path):
+    def files(cohort):
+        return (
+            "--expression",
+            real_data / cohort / "expression.tsv.gz",
+            "--clinical",
+            real_data / cohort / "clinical.csv",
+        )
+
+    run("evaluate", "lgg-auto", *files("glioma-freije"), "--out", tmp_path / "scores")
+    metrics = (
+        pd.read_csv(tmp_path / "scores" / "metrics.csv").query("model == 'auto'").set_index("metric")["value"]
+    )
+    assert metrics["c_index"] > 0.6
+    assert "integrated_brier" not in metrics
+    for name in ("lgg-auto", "lgg-sparse-nmtlr"):
+        run("predict", name, *files("glioma-freije")[:2], "--out", tmp_path / "predicted.csv")
+        assert not pd.read_csv(tmp_path / "predicted.csv")["in_distribution"].any()
+    assert (
+        "was trained on"
+        in run("evaluate", "lgg-auto", *files("tcga-lgg"), "--out", tmp_path / "x", ok=False).stderr
+    )
+
+
+def test_the_current_format_has_fixtures():
+    assert any((FORMATS / str(FORMAT_VERSION)).glob("*/model.keras"))
+
+
+@pytest.mark.parametrize(
+    "folder", sorted(path.parent for path in FORMATS.glob("*/*/model.keras")), ids=lambda p: p.name
+)
+def test_every_format_still_predicts_the_same(run, folder, tmp_path):
+    inputs = "--expression", folder.parent / "expression.csv", "--clinical", folder.parent / "clinical.csv"
+    run("predict", folder, *inputs, "--out", tmp_path / "predicted.csv")
+    expected = pd.read_csv(folder / "predicted.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "predicted.csv"), expected, atol=1e-5)
