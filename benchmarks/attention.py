@@ -1,4 +1,4 @@
-"""Whether GAENET's attention comes from the data: across seeds, under shuffled outcomes, and on planted genes."""
+"""GAENET's attention across seeds, under shuffled outcomes, and on planted genes."""
 
 from dataclasses import replace
 from itertools import combinations
@@ -31,9 +31,7 @@ def main() -> None:
     shuffled = attention(replace(cohort, time=cohort.time[order], event=cohort.event[order]), SEED)
     shared = len(shuffled.nlargest(50).index.intersection(table[0].nlargest(50).index))
     both = seen[0].corr(shuffled[shuffled > 0], "spearman")
-    print(
-        f"Shuffled outcomes: Spearman {both:.2f} among genes that both networks see; {shared} of the top 50 stay"
-    )
+    print(f"Shuffled outcomes: Spearman {both:.2f} where both networks look; {shared} of the top 50 stay")
 
     found = []
     for seed in range(SEED, SEED + 3):

@@ -1,9 +1,9 @@
-"""Seconds and peak memory of every feature, through the command line and through Python, on simulated cohorts.
+"""Seconds and peak memory of every feature, as a command and in Python, on simulated cohorts.
 
     python benchmarks/features_speed.py [100x500 500x20000 5000x20000 largest latency]
 
-Each command is a process of its own. The Python calls share one process, after imports, and a peer's call runs
-beside ours where there is one.
+Each command is a process of its own. The Python calls share one process, after imports, and a peer's call
+runs beside ours where there is one.
 """
 
 import os

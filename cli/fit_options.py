@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from gsmodels.training.options import NORMALIZATIONS, PRECISIONS, RECIPES
+from gsmodels.training.options import DEVICES, NORMALIZATIONS, PRECISIONS, RECIPES
 
 from .input_options import Command, bundle_options
 
@@ -39,6 +39,11 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "type": click.Choice(NORMALIZATIONS, case_sensitive=False),
         "default": "none",
         "help": "rank uses each sample's own ranking of the genes, which carries across platforms.",
+    },
+    "device": {
+        "type": click.Choice(DEVICES, case_sensitive=False),
+        "default": "auto",
+        "help": "auto is a GPU where there is one.",
     },
     "precision": {
         "type": click.Choice(PRECISIONS, case_sensitive=False),

@@ -15,9 +15,9 @@ from .input_options import cohort_options
     "--table",
     type=click.Choice(["genes", "patients", "strata", "coexpression"], case_sensitive=False),
     default="genes",
-    help="genes: all genes, best first. patients: each patient's gene importances. strata: the genes that are "
-    "important for most of each stratum. coexpression: pairs of top genes by prognosis. All but the first "
-    "need data.",
+    help="genes: all genes, best first. patients: each patient's gene importances. strata: the genes that "
+    "are important for most of each stratum. coexpression: pairs of top genes by prognosis. All but the "
+    "first need data.",
 )
 @click.option("--top", type=click.IntRange(2, 1000), default=20, help="Genes in the co-expression table.")
 @click.option(

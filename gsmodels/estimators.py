@@ -120,7 +120,7 @@ class SurvivalEstimator(BaseEstimator):
         )
         self.model_ = gsmodels.fit(cohort.take(rows).take_genes(columns), options)
         self._columns, self.n_features_in_ = frame.columns, frame.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in frame.columns):
             self.feature_names_in_ = frame.columns.to_numpy(object)
         self.unique_times_ = self.model_.knots.astype(np.float64)

@@ -1,4 +1,6 @@
-"""Rebuild the pretrained models and their cards: `GSMODELS_DATA=FOLDER python -m gsmodels.saved_models.build`.
+"""Rebuild the pretrained models and their cards.
+
+    GSMODELS_DATA=FOLDER python -m gsmodels.saved_models.build
 
 Run it from an editable install, since it writes beside itself. FOLDER holds `tcga-lgg` and `tcga-blca`.
 """
@@ -31,8 +33,8 @@ _CARD = """# {name}
 
 ## Data
 
-{dataset}: {patients} patients, of whom {events} died. Expression is from the TCGA Research Network and the NCI
-Genomic Data Commons. Follow-up is from the TCGA Clinical Data Resource (Liu et al., Cell, 2018).
+{dataset}: {patients} patients, of whom {events} died. Expression is from the TCGA Research Network and the
+NCI Genomic Data Commons. Follow-up is from the TCGA Clinical Data Resource (Liu et al., Cell, 2018).
 
 ## Input
 
@@ -55,8 +57,8 @@ days, up to {follow_up:,.0f}.
 
 - It has been measured within this one cohort only.
 - It knows nothing of age, grade, stage or treatment.
-- Values from another platform or pipeline may get a risk and no survival curve. `gsmodels recalibrate` fits the
-  curves to a local cohort.
+- Values from another platform or pipeline may get a risk and no survival curve. `gsmodels recalibrate` fits
+  the curves to a local cohort.
 - Its genes are associated with survival. That doesn't show that they cause anything.
 """
 

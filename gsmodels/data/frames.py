@@ -55,7 +55,7 @@ def patients_from(
 def outcomes_from(y: Any, patients: int) -> tuple[Floats, Bools]:
     """Time and event from scikit-survival's structured array, whose fields are the event, then the time."""
     y = np.asarray(y)
-    fields = y.dtype.names or ()
+    fields = list(y.dtype.names or [])
     if len(fields) != 2 or y[fields[0]].dtype != bool or y.shape != (patients,):
         raise InputError(
             "y must be a structured array with a boolean event and then a time for each row of X, as from "

@@ -23,7 +23,7 @@ from gsmodels.errors import InputError
 
 _BITS = 256
 _FEWEST_BITS = 96
-_FEWEST_GENES = 8  # with fewer, different patients have the same profile by chance
+_FEWEST_GENES = 15  # with fewer, different patients have the same profile by chance
 _MISMATCH = 0.03
 
 
@@ -105,8 +105,8 @@ def without_known(cohort: Cohort, known: Sequence[KnownPatients], model: str) ->
     found = f"{counted(int(seen.sum()), 'sample')} that {model} was trained on ({some(cohort.samples[seen])})"
     if cohort.event[~seen].sum() < 2:
         raise InputError(
-            f"The cohort has {found}, and too few events among the others. Scoring a model on its own training "
-            "patients flatters it: use another cohort, or cross-validate with `gsmodels evaluate --model`."
+            f"The cohort has {found}, and too few events among the others. Scoring a model on its own "
+            "training patients flatters it: use another cohort, or cross-validate with `gsmodels evaluate`."
         )
     return replace(
         cohort.take(np.flatnonzero(~seen)),

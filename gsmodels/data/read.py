@@ -230,7 +230,7 @@ def read_cohort_for(
 ) -> Cohort:
     """Read a cohort to score a fitted model on. The model decides the genes, covariates and strata.
 
-    With `own_scale`, for recalibration, the values keep their own scale and are not matched to the model's yet.
+    With `own_scale`, for recalibration, the values keep their own scale and genes.
     """
     request = _request(expression, clinical, options)
     conflicts = {

@@ -34,7 +34,7 @@ class Simulation:
     def survival(self, times: Floats) -> Floats:
         """True survival, `[patients, times]`."""
         baseline = np.log(2) * (np.asarray(times) / _MEDIAN_DAYS) ** _WEIBULL_SHAPE
-        return np.exp(-np.outer(np.exp(self.risk), baseline))
+        return np.asarray(np.exp(-np.outer(np.exp(self.risk), baseline)))
 
 
 def simulate(

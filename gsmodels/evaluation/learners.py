@@ -116,7 +116,9 @@ def choose_learners(
         elif model in SIMPLE_MODELS:
             learner = baseline(model, options.panel_size)
         else:
-            settings = options if model in models else FitOptions(precision=options.precision)
+            settings = (
+                options if model in models else FitOptions(precision=options.precision, device=options.device)
+            )
             learner = network(replace(settings, model=model))
         chosen.setdefault(learner.name, learner)
     return list(chosen.values())

@@ -45,14 +45,15 @@ def coexpression(
 ) -> pd.DataFrame:
     """One row a pair of `genes`: Pearson's r in each group and in both, and a test that the groups differ.
 
-    The columns are `gene_a`, `gene_b`, `n_poor`, `n_good`, then `r_`, `p_` and `q_` for each of `poor`, `good`
-    and `all`, and `p_difference` and `q_difference` (Fisher's z). A `q` is Benjamini-Hochberg's over the pairs.
+    The columns are `gene_a`, `gene_b`, `n_poor`, `n_good`, then `r_`, `p_` and `q_` for each of `poor`,
+    `good` and `all`, and `p_difference` and `q_difference` (Fisher's z). A `q` is Benjamini and Hochberg's
+    over the pairs.
     """
     poor, good = prognosis_groups(cohort, horizon, groups)
     if min(poor.sum(), good.sum()) < _SMALLEST_GROUP:
         raise InputError(
-            f"Co-expression needs {_SMALLEST_GROUP} patients in each group, and there are {poor.sum()} with a "
-            f"poor prognosis and {good.sum()} with a good one. Choose another --horizon."
+            f"Co-expression needs {_SMALLEST_GROUP} patients in each group, and there are {poor.sum()} "
+            f"with a poor prognosis and {good.sum()} with a good one. Choose another --horizon."
         )
     names = np.array(genes, dtype=object)
     columns = pd.Index(cohort.genes).get_indexer(names)

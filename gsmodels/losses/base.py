@@ -11,17 +11,17 @@ Tensor = Any
 
 
 def _whole_batch(y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor, int]:
-    """Under a `tf.distribute` strategy, every replica's rows, so that risk sets stay whole; and their number."""
+    """Under `tf.distribute`, all replicas' rows, so that risk sets stay whole; and the replicas' number."""
     if keras.backend.backend() == "tensorflow":
         import tensorflow as tf
 
         context = tf.distribute.get_replica_context()
         if context is not None and context.num_replicas_in_sync > 1:
-            return (
-                context.all_gather(y_true, axis=0),
-                context.all_gather(y_pred, axis=0),
-                context.num_replicas_in_sync,
+            y_true, y_pred = (
+                tf.ensure_shape(context.all_gather(part, axis=0), (None, *part.shape[1:]))
+                for part in (y_true, y_pred)
             )
+            return y_true, y_pred, context.num_replicas_in_sync
     return y_true, y_pred, 1
 
 

@@ -1,4 +1,4 @@
-"""The network of `auto`: a plain ensemble, which out of fold does as well as the gated ones, and is faster."""
+"""The network of `auto`: a plain ensemble, which does as well as the gated ones and is faster."""
 
 from dataclasses import dataclass
 

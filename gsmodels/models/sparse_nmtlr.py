@@ -17,7 +17,7 @@ from gsmodels.models.recipe import Recipe
 class NMTLRRecipe(Recipe):
     """With `units` 0 there is no hidden layer. With `l1` None there is no gate.
 
-    `l1` is the signal-to-noise ratio that the gradient of a gate needs for it to stay open (see `SparseGate`).
+    `l1` is the signal-to-noise ratio of the gradient that keeps a gate open (see `SparseGate`).
     Gates start at `gate_start`, near enough to 0 to close in the steps that training takes.
     """
 

@@ -21,7 +21,7 @@ def check_times(times: Sequence[float], knots: Floats) -> None:
 
 
 class ClinicalInput(NamedTuple):
-    """A covariate or the strata: its `name` in a request, its `column`, and its `levels` unless it is numeric."""
+    """A covariate or the strata: its `name` in a request, its `column`, and any `levels`."""
 
     name: str
     column: str

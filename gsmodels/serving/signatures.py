@@ -33,9 +33,9 @@ def signatures(model: FittedModel, times: Sequence[float]) -> dict[str, Any]:
         tf.TensorSpec([None], tf.float32 if c.levels is None else tf.string, name=c.name) for c in clinical
     ]
 
-    def model_inputs(expression: Tensor, *columns: Tensor) -> dict[str, Tensor]:
+    def model_inputs(expression: Tensor, *values_given: Tensor) -> dict[str, Tensor]:
         inputs = {"expression": expression}
-        for place, (wanted, values) in enumerate(zip(clinical, columns, strict=True)):
+        for place, (wanted, values) in enumerate(zip(clinical, values_given, strict=True)):
             if place == len(encodings):
                 inputs["stratum"] = _places(values, wanted, model.schema.strata, optional=False)
             elif wanted.levels is None:
@@ -53,21 +53,21 @@ def signatures(model: FittedModel, times: Sequence[float]) -> dict[str, Any]:
         return {"risk": outputs["risk"], "survival": survival, "in_distribution": outputs["in_distribution"]}
 
     # The model from its gene features onwards, as ranks and clipping have no useful gradient.
-    scaler, parts = whole.get_layer("genes"), ("features", "seen", "familiar")
-    others = {name: tensor for name, tensor in whole.input.items() if name != "expression"}
-    rest = keras.Model(others | dict(zip(parts, scaler.output, strict=True)), whole.output)
+    scaler, others = whole.get_layer("genes"), [name for name in whole.input if name != "expression"]
+    rest = keras.Model([*scaler.output, *(whole.input[name] for name in others)], whole.output)
+    columns = model.network_columns
     # Where each gene is among the network's, or one past them.
-    places = np.full(len(genes), len(model.network_columns), dtype=np.int32)
-    places[model.network_columns] = np.arange(len(model.network_columns))
-    places[model.tables("genes")["gain"] == 0] = len(model.network_columns)
+    places = np.full(len(genes), len(columns), dtype=np.int32)
+    places[columns] = np.arange(len(columns))
+    places[model.tables("genes")["gain"] == 0] = len(columns)
 
     def explain(*arguments: Tensor) -> dict[str, Tensor]:
         inputs = model_inputs(*arguments)
-        features, _, familiar = scaler(inputs.pop("expression"))
+        features, _, familiar = scaler(inputs["expression"])
         with tf.GradientTape() as tape:
             tape.watch(features)
-            seen = tf.gather(features, model.network_columns, axis=1)
-            outputs = rest(inputs | dict(zip(parts, (features, seen, familiar), strict=True)), training=False)
+            seen = tf.gather(features, columns, axis=1)
+            outputs = rest([features, seen, familiar, *(inputs[name] for name in others)], training=False)
         answer = {"attribution": features * tape.gradient(outputs["risk"], features)}
         if "importance" in outputs:
             answer["importance"] = tf.gather(tf.pad(outputs["importance"], [[0, 0], [0, 1]]), places, axis=1)

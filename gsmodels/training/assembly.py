@@ -26,7 +26,7 @@ class Parts:
     calibration: dict[str, Any]
 
     def assemble(self) -> keras.Model:
-        """A float32 model, whatever the training precision. `FittedModel` describes its inputs and outputs."""
+        """A float32 model, whatever the training precision. `FittedModel` says how to use it."""
         inputs = {"expression": keras.Input((len(self.genes["gain"]),), name="expression")}
         genes, seen, familiar = GeneScaler.of(self.genes, scale=self.scale, name="genes")(
             inputs["expression"]

@@ -68,7 +68,7 @@ def prediction_at(
     *,
     guard: bool = False,
 ) -> Prediction:
-    """Read the outputs of `calibrated` at `times`. `guard` withholds curves and groups from unfamiliar samples."""
+    """Read the outputs of `calibrated` at `times`. `guard` withholds curves from unfamiliar samples."""
     familiar = outputs.get("in_distribution")
     shown = outputs["in_distribution"] if guard else True
     follow_up = np.where(shown, outputs["follow_up"], -1)

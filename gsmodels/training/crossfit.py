@@ -1,7 +1,7 @@
 """Fitting a model once without each inner fold, and once on everyone.
 
-The fold models give out-of-fold scores. Each has its own patients, genes, weights and optimiser state, so none
-of its parameters has seen the outcome of a patient that it scores.
+The fold models give out-of-fold scores. Each has its own patients, genes, weights and optimiser state, so
+none of its parameters has seen the outcome of a patient that it scores.
 """
 
 from __future__ import annotations
@@ -87,7 +87,9 @@ def crossfit(task: Task, recipe: Recipe, design: Design, advance: Callable[[floa
         columns = screen(features, design.spread, task.sets.residuals(0 * mask, mask), recipe.max_genes)
 
     strata_count = int(strata.max()) + 1
-    engine = engine_for(recipe, len(columns[0]), task.covariates.shape[1], strata_count, task.precision)
+    engine = engine_for(
+        recipe, len(columns[0]), task.covariates.shape[1], strata_count, task.precision, task.device
+    )
     shared = {"covariates": task.covariates, "strata": np.eye(strata_count, dtype=np.float32)[strata]}
     shared = {name: values for name, values in shared.items() if name in engine.step.network.input}
     replicas = [

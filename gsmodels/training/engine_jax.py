@@ -24,12 +24,12 @@ def has_gpu() -> bool:
 def _stacked(arrays: Sequence[Any]) -> Tensor:
     """One array with a leading axis for the replicas, whose rows are padded by repeating them."""
     rows = -(-max(map(len, arrays)) // _ROW_BLOCK) * _ROW_BLOCK
-    return jnp.asarray(np.stack([array[np.arange(rows) % len(array)] for array in arrays]))
+    return np.stack([array[np.arange(rows) % len(array)] for array in arrays])
 
 
 class Engine:
-    def __init__(self, step: Step) -> None:
-        self.step = step
+    def __init__(self, step: Step, device: str) -> None:
+        self.step, self.device = step, jax.devices(device)[0]
         self.epoch = jax.jit(jax.vmap(self._epoch), donate_argnums=0)
         self.risk = jax.jit(jax.vmap(self._risk))
         self._explain = jax.jit(jax.grad(self._total_risk, has_aux=True))
@@ -89,6 +89,7 @@ class JaxRun:
         self._state = (weights, *moments, states, jnp.zeros(len(replicas)), scales)
         data = [(replica.inputs, replica.rows, replica.targets) for replica in replicas]
         self._data = jax.tree.map(lambda *each: _stacked(each), *data)
+        self._state, self._data = jax.device_put((self._state, self._data), engine.device)
 
     def train(self, batches: Sequence[Ints]) -> Floats:
         # One size for all replicas, and a coarse one, so that folds share their compiled code.

@@ -27,8 +27,8 @@ def _any_rows(tensor: Tensor) -> tf.TensorSpec:
 class Engine:
     """Graphs that take their variables and data as arguments, so that no fold or replica retraces them."""
 
-    def __init__(self, step: Step) -> None:
-        self.step = step
+    def __init__(self, step: Step, device: str) -> None:
+        self.step, self.device = step, device
         self._graphs: dict[str, Any] = {}
         self._tracing = threading.Lock()
 
@@ -42,7 +42,8 @@ class Engine:
         return self._graphs[function.__name__]
 
     def start(self, replicas: Sequence[Replica]) -> TensorFlowRun:
-        return TensorFlowRun(self, replicas)
+        with tf.device(self.device):
+            return TensorFlowRun(self, replicas)
 
     def epoch(
         self, state: Any, inputs: Inputs, rows: Tensor, targets: Tensor, order: Tensor, ends: Tensor
@@ -87,12 +88,13 @@ class Engine:
 
     def explain(self, weights: Weights, inputs: Inputs) -> dict[str, Floats]:
         """The network's outputs, and as `gradient` that of its ensemble risk with respect to the genes."""
-        inputs = tf.nest.map_structure(tf.convert_to_tensor, inputs)
-        with tf.GradientTape() as tape:
-            tape.watch(inputs["genes"])
-            outputs = self.step.outputs(weights, inputs)
-            risk = tf.reduce_mean(outputs["risk"], axis=1)
-        outputs["gradient"] = tape.gradient(risk, inputs["genes"])
+        with tf.device(self.device):
+            inputs = tf.nest.map_structure(tf.convert_to_tensor, inputs)
+            with tf.GradientTape() as tape:
+                tape.watch(inputs["genes"])
+                outputs = self.step.outputs(weights, inputs)
+                risk = tf.reduce_mean(outputs["risk"], axis=1)
+            outputs["gradient"] = tape.gradient(risk, inputs["genes"])
         return {name: np.asarray(values, dtype=np.float32) for name, values in outputs.items()}
 
 
@@ -111,8 +113,13 @@ class TensorFlowRun:
     def _each(self, function: Callable[..., Any], arguments: list[Any]) -> list[Any]:
         graph = self._engine.graph(function, *arguments[0])
         threads = tf.config.threading.get_intra_op_parallelism_threads() or joblib.cpu_count()
+
+        def call(own: Any) -> Any:
+            with tf.device(self._engine.device):
+                return graph(*own)
+
         with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(lambda each: graph(*each), arguments))
+            return list(pool.map(call, arguments))
 
     def train(self, batches: Sequence[Ints]) -> Floats:
         arguments = [

@@ -175,7 +175,7 @@ class CovariateEncoder:
         return sum(len(spec.get("levels", [None])) for spec in self.specs.values())
 
     def columns(self, covariates: pd.DataFrame) -> dict[str, Any]:
-        """Each covariate as `covariate_features` takes it. A category unseen in training counts as missing."""
+        """Each covariate as `covariate_features` takes it. An unseen category counts as missing."""
         return {
             name: pd.Index(spec["levels"]).get_indexer(covariates[name]).astype(np.int32)
             if "levels" in spec

@@ -46,7 +46,7 @@ def _second_stage(first: FirstStage, panels: list[Ints], advance: Advance) -> tu
         [own.transform(cohort.expression) for own, cohort in zip(features, cohorts, strict=True)]
     )
     spread = np.concatenate([own.spread for own in features])
-    blocks = np.split(np.arange(matrix.shape[1]), len(panels))
+    blocks: list[Ints] = [*np.arange(matrix.shape[1]).reshape(len(panels), -1)]
     fitted = crossfit(
         first.task, recipe, Design(matrix, spread, panels=blocks, teacher=first.fit.scores), advance
     )
@@ -72,6 +72,7 @@ def finish(
     first: FirstStage, panels: list[Ints] | None, options: FitOptions, resampled: list[Ints], advance: Advance
 ) -> FittedModel:
     task, genes = first.task, first.task.cohort.genes
+    used: Ints
     if panels is None:
         fitted, features, cohort, used = first.fit, first.features, task.cohort, np.arange(len(genes))
         selections = [top_genes(attribution.size) for attribution in fitted.attributions]

@@ -23,7 +23,7 @@ with quiet_libraries():
     from gsmodels.models import Recipe
     from gsmodels.training.finishing import Advance, finish
     from gsmodels.training.fitted import FittedModel
-    from gsmodels.training.loop import device_name, resolve_precision
+    from gsmodels.training.loop import resolve_hardware
     from gsmodels.training.selection import FirstStage
 
 _LARGE_CELLS = 20_000_000
@@ -50,17 +50,12 @@ def fit_panels(
     """A model for each panel size, from one selection stage. None is the model's own choice of genes."""
     cohort = options.usable(cohort)
     recipe = recipe_for(options)
-    task = Task(
-        cohort,
-        recipe.inner_folds,
-        options.seed,
-        options.precision,
-        options.normalize == "rank",
-        options.source,
-    )
+    device, precision = resolve_hardware(options.device, options.precision)
+    rank = options.normalize == "rank"
+    task = Task(cohort, recipe.inner_folds, options.seed, precision, device, rank, options.source)
     has_panel = [size is not None or recipe.selects_genes for size in sizes]
     largest = max(size or 0 for size in sizes)
-    description = f"Fitting {options.model} on the {device_name()} in {resolve_precision(options.precision)}"
+    description = f"Fitting {options.model} on the {device.upper()} in {precision}"
     with (
         progress_bar(description, 1 + sum(has_panel) + options.resamples, show=progress) as advance,
         # On small products a second BLAS thread gains little, and on a busy machine it loses a lot.

@@ -33,9 +33,9 @@ class FittedModel:
 
     Attributes:
         keras_model: takes `expression` in the order of `schema.genes`; `covariate_0`, ... (a number, or a
-            place among `encoder`'s levels); and `stratum` (a place in `schema.strata`). It gives the raw `score`, `risk`,
-            `risk_group`, `in_distribution`, `follow_up`, and at `knots` the cumulative `hazard`, `hazard_low`
-            and `hazard_high`. A network with a per-patient gate also gives `importance`.
+            place among `encoder`'s levels); and `stratum` (a place in `schema.strata`). It gives the raw
+            `score`, `risk`, `risk_group`, `in_distribution`, `follow_up`, and at `knots` the cumulative
+            `hazard`, `hazard_low` and `hazard_high`. A network with a per-patient gate gives `importance`.
         gene_table: what `gsmodels genes` writes.
         known: hashes of every patient that the model, or one that it borrowed from, has seen.
         notes: what the fit dropped and decided, as sentences.

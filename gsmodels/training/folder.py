@@ -87,8 +87,8 @@ def _open(model: Model) -> tuple[Path, dict[str, Any]]:
         metadata: dict[str, Any] = json.loads((folder / METADATA).read_bytes())
         if metadata["format_version"] > FORMAT_VERSION:
             raise InputError(
-                f"{folder} is in format {metadata['format_version']}, and this version of gsmodels reads up to "
-                f"format {FORMAT_VERSION}. Upgrade gsmodels."
+                f"{folder} is in format {metadata['format_version']}, and this version of gsmodels reads "
+                f"up to format {FORMAT_VERSION}. Upgrade gsmodels."
             )
     return folder, metadata
 

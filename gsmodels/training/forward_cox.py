@@ -30,7 +30,7 @@ class ForwardCox:
         return self._design @ self.coefficients
 
     def _refit(self) -> None:
-        """A few Newton steps, with each patient's expected events for a weight, which never overshoots far."""
+        """A few Newton steps, weighting patients by their expected events, which errs on the short side."""
         for remaining in (3, 2, 1, 0):
             self.residuals = self._sets.residuals(self.scores[:, None], self._mask)[:, 0]
             self._weights = self._events - self.residuals

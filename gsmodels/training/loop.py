@@ -27,26 +27,28 @@ def _backend() -> Any:
     return import_module(f"gsmodels.training.engine_{name}")
 
 
-def device_name() -> str:
-    return "GPU" if _backend().has_gpu() else "CPU"
-
-
-def resolve_precision(precision: str) -> str:
-    """`auto` is float16 with loss scaling on a GPU, as every card has it, and float32 on a CPU."""
-    if precision != "auto":
-        return precision
-    return "mixed_float16" if _backend().has_gpu() else "float32"
+def resolve_hardware(device: str, precision: str) -> tuple[str, str]:
+    """What `auto` means here. On a GPU it is float16 with loss scaling, which every card has."""
+    if device != "cpu" and _backend().has_gpu():
+        return "gpu", "mixed_float16" if precision == "auto" else precision
+    if device == "gpu":
+        raise InputError(
+            'No GPU was found. Install the CUDA libraries with pip install ".[cuda]", or use --device cpu.'
+        )
+    return "cpu", "float32" if precision == "auto" else precision
 
 
 @lru_cache(maxsize=16)
-def _cached_engine(recipe: Recipe, genes: int, covariates: int, strata: int, precision: str) -> Any:
-    return _backend().Engine(Step(recipe, recipe.build(genes, covariates, strata, precision), precision))
+def _cached_engine(recipe: Recipe, shape: tuple[int, int, int], device: str, precision: str) -> Any:
+    return _backend().Engine(Step(recipe, recipe.build(*shape, precision), precision), device)
 
 
-def engine_for(recipe: Recipe, genes: int, covariates: int, strata: int, precision: str) -> Any:
+def engine_for(
+    recipe: Recipe, genes: int, covariates: int, strata: int, precision: str, device: str = "auto"
+) -> Any:
     """The compiled engine of a network of this shape, shared by every fold and seed in the process."""
     with _building:
-        return _cached_engine(recipe, genes, covariates, strata, resolve_precision(precision))
+        return _cached_engine(recipe, (genes, covariates, strata), *resolve_hardware(device, precision))
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +29,7 @@ DEFAULT_MODEL = "auto"
 RECIPES = ("default", "paper")
 NORMALIZATIONS = ("none", "rank")
 FEWEST_RANKED_GENES = 10
+DEVICES = ("auto", "cpu", "gpu")
 PRECISIONS = ("auto", "float32", "mixed_bfloat16", "mixed_float16")
 
 
@@ -39,8 +40,9 @@ class FitOptions:
     Attributes:
         panel_size: fit a model that needs exactly this many genes.
         resamples: refit on this many random halves of the patients to measure each gene's stability.
+        device: `auto` is a GPU where there is one.
         precision: `auto` is mixed precision on a GPU and float32 on a CPU.
-        normalize: `rank` replaces each sample's values by their ranks within it, which carry across platforms.
+        normalize: `rank` uses each sample's own ranking of the genes, which carries across platforms.
         source: a model of another cohort to borrow from, from `read_source`.
         settings: fields of the model's recipe to change, such as `{"epochs": 20}`.
     """
@@ -53,10 +55,17 @@ class FitOptions:
     precision: str = "auto"
     settings: Mapping[str, Any] = field(default_factory=dict)
     normalize: str = "none"
+    device: str = "auto"
     source: Source | None = None
 
     def __post_init__(self) -> None:
-        known = {"model": NETWORKS, "recipe": RECIPES, "precision": PRECISIONS, "normalize": NORMALIZATIONS}
+        known: dict[str, Collection[str]] = {
+            "model": NETWORKS,
+            "recipe": RECIPES,
+            "precision": PRECISIONS,
+            "normalize": NORMALIZATIONS,
+        }
+        known |= {"device": DEVICES}
         for name, choices in known.items():
             if getattr(self, name) not in choices:
                 raise InputError(

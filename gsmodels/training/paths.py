@@ -1,7 +1,7 @@
 """The paths beside the network, and their blend with it.
 
-With a few hundred patients a network alone only ties with ridge Cox. So a default recipe's score is a weighted
-sum of the network, ridge Cox on all genes, the few effects that are beyond chance, and any borrowed score. A
+With a few hundred patients a network alone only ties with ridge Cox. So a default recipe's score is a
+weighted sum of the network, ridge Cox on all genes, the few effects beyond chance, and any borrowed score. A
 panel also has a path that imitates the model on all genes, whose score is less noisy than the outcomes.
 """
 

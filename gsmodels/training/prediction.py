@@ -19,7 +19,7 @@ def survival_column(time: float) -> str:
 
 
 def default_times(cohort: Cohort) -> tuple[float, ...]:
-    """1, 3 and 5 years where the unit is known and follow-up is long enough; else quartiles of event times."""
+    """1, 3 and 5 years where the unit is known and follow-up is long enough; else event quartiles."""
     if cohort.time_unit:
         years = [round(count * 365 / DAYS_IN[cohort.time_unit]) for count in (1, 3, 5)]
         if years[1] <= cohort.time.max():
@@ -53,8 +53,8 @@ class Prediction:
         notes, shown = [], self.risk_group != ""
         if not shown.all():
             notes.append(
-                f"{(~shown).sum():,} of {len(shown):,} samples are unlike the training data, or lack too many of "
-                "the model's genes. They have a risk for ranking, but no survival or risk group."
+                f"{(~shown).sum():,} of {len(shown):,} samples are unlike the training data, or lack "
+                "too many of the model's genes. They have a risk for ranking, but no survival or risk group."
             )
         if (late := np.isnan(self.survival[shown]).any(axis=0)).any():
             listed = ", ".join(f"{time:.10g}" for time in self.times[late])

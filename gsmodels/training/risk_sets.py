@@ -34,14 +34,14 @@ class RiskSets:
         totals = np.empty_like(values)
         for rows in self.strata:
             np.cumsum(values[rows], axis=0, out=totals[rows])
-        return totals[self._last_tied]
+        return np.asarray(totals[self._last_tied])
 
     def total_so_far(self, values: Floats) -> Floats:
         """For each patient, the sum of `values` over those followed at most as long."""
         totals = np.empty_like(values)
         for rows in self.strata:
             np.cumsum(values[rows][::-1], axis=0, out=totals[rows][::-1])
-        return totals[self._first_tied]
+        return np.asarray(totals[self._first_tied])
 
     def hazards(self, scores: Floats, mask: Floats | float = 1.0) -> tuple[Floats, Floats, Floats]:
         """Relative hazards, their totals over each risk set, and each patient's expected events."""

@@ -23,6 +23,7 @@ class Task:
     inner_folds: int
     seed: int
     precision: str
+    device: str = "auto"
     rank: bool = False
     source: Source | None = None
 
@@ -34,7 +35,7 @@ class Task:
 
     @cached_property
     def rows(self) -> list[Ints]:
-        rows = [np.flatnonzero(self.folds != model) for model in range(self.inner_folds + 1)]
+        rows: list[Ints] = [np.flatnonzero(self.folds != model) for model in range(self.inner_folds + 1)]
         if min(self.cohort.event[own].sum() for own in rows) < 2:
             raise InputError(f"{self.cohort.event.sum()} events are too few to fit a model. Add patients.")
         return rows

@@ -14,7 +14,7 @@ import gsmodels
 from gsmodels.training.fitted import FittedModel
 
 TRUTH = gsmodels.simulate(360, 30, planted=3, effect=1)
-TRUTH.cohort.genes[:2] = "=1+1", "NA"
+TRUTH.cohort.genes[:2] = "=1+1", "TRUE"
 TRUTH.cohort.samples[-2:] = "@SUM(A1)", "007"
 TRAIN, NEW = TRUTH.cohort.take(np.arange(200)), TRUTH.cohort.take(np.arange(200, 360))
 
@@ -55,7 +55,7 @@ def test_every_command_for_every_model(run, files, tmp_path, name):
     run("genes", model, "--out", table)
     genes = pd.read_csv(table, keep_default_na=False)
     assert set(genes["gene"][:3]) == set(TRUTH.planted[0])
-    assert {"'=1+1", "NA"} <= set(genes["gene"])
+    assert {"'=1+1", "TRUE"} <= set(genes["gene"])
     assert ("attention" in genes) == (name == "gaenet")
 
     run("evaluate", model, *files[1], "--no-report", "--out", tmp_path / "scores")
@@ -162,7 +162,7 @@ def test_loading_runs_no_code_from_the_folder(model, tmp_path):
     inputs = keras.Input((30,))
     with_code = keras.Model(inputs, keras.layers.Lambda(lambda x: x, output_shape=(30,))(inputs))
     FittedModel(**vars(gsmodels.load(model)) | {"keras_model": with_code}).save(tmp_path)
-    with pytest.raises(ValueError, match="unsafe|safe_mode"):
+    with pytest.raises(ValueError, match=r"unsafe|safe_mode"):
         gsmodels.load(tmp_path)
 
 

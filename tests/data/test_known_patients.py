@@ -8,7 +8,7 @@ from gsmodels.data.known_patients import KnownPatients, without_known
 from gsmodels.errors import InputError
 
 
-@pytest.mark.parametrize("genes", [10, 20, 2000])
+@pytest.mark.parametrize("genes", [20, 2000])
 @pytest.mark.parametrize("seed", range(3))
 def test_profiles_are_recognised_under_other_names_rounding_order_and_scale(genes, seed):
     cohort = simulate(400, genes, planted=1, block_size=2, seed=seed).cohort

@@ -22,13 +22,15 @@ def test_groups_leave_out_patients_censored_before_the_horizon():
         coexpression(cohort, ["G1", "G2"], 5)
 
 
-def test_a_pair_correlated_only_in_poor_prognosis_is_the_one_discovery():
+def test_a_pair_correlated_only_in_poor_prognosis_stands_out_from_the_others():
     cohort = simulate(300, 12, planted=0).cohort
     poor, good = prognosis_groups(cohort)
     values = np.random.default_rng(0).uniform(5, 9, (300, 12)).astype(np.float32)  # no outliers to clip
     values[poor, 1] = 0.7 * values[poor, 0] + 0.3 * values[poor, 1]
     table = coexpression(replace(cohort, expression=values), cohort.genes.tolist())
-    assert table.query("q_difference < 0.01")[["gene_a", "gene_b"]].to_numpy().tolist() == [["G1", "G2"]]
+    assert table.loc[0, ["gene_a", "gene_b"]].tolist() == ["G1", "G2"]
+    assert table["q_difference"][0] < 1e-10
+    assert stats.kstest(table["p_difference"][1:], "uniform").pvalue > 0.01
     for name, rows in {"poor": poor, "good": good, "all": poor | good}.items():
         oracle = stats.pearsonr(values[rows, 0].astype(float), values[rows, 1].astype(float))
         assert table[f"r_{name}"][0] == pytest.approx(oracle.statistic, abs=1e-5)

@@ -135,7 +135,8 @@ for path in paths:
     model, saved = keras.saving.load_model(path), np.load(path.with_suffix(".npz"))
     outputs = model(saved["x"])
     np.testing.assert_allclose(keras.ops.convert_to_numpy(outputs), saved["outputs"], atol=1e-6)
-    np.testing.assert_allclose(keras.ops.convert_to_numpy(model.loss(saved["y"], outputs)), saved["loss"], 1e-5)
+    loss = keras.ops.convert_to_numpy(model.loss(saved["y"], outputs))
+    np.testing.assert_allclose(loss, saved["loss"], 1e-5)
 print(len(paths))
 """
 

@@ -118,7 +118,8 @@ sys.modules["gsmodels"] = sys.modules["keras"] = sys.modules["tf_keras"] = None
 import tensorflow as tf
 body, loaded = json.load(sys.stdin), tf.saved_model.load(sys.argv[1])
 inputs = {name: tf.constant([row[name] for row in body["instances"]]) for name in body["instances"][0]}
-print(json.dumps({name: x.numpy().tolist() for name, x in loaded.signatures[body["signature_name"]](**inputs).items()}))
+answers = loaded.signatures[body["signature_name"]](**inputs)
+print(json.dumps({name: x.numpy().tolist() for name, x in answers.items()}))
 """
 
 
