@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from gsmodels.layers.base import Tensor
 from gsmodels.serving.request import ClinicalInput, clinical_inputs
+from gsmodels.training.assembly import from_features
 from gsmodels.training.calibration import survival_at
 from gsmodels.training.fitted import FittedModel
 
@@ -52,9 +53,6 @@ def signatures(model: FittedModel, times: Sequence[float]) -> dict[str, Any]:
         survival = survival_at(keras.ops, outputs["hazard"], follow_up, model.knots, np.array(times))
         return {"risk": outputs["risk"], "survival": survival, "in_distribution": outputs["in_distribution"]}
 
-    # The model from its gene features onwards, as ranks and clipping have no useful gradient.
-    scaler, others = whole.get_layer("genes"), [name for name in whole.input if name != "expression"]
-    rest = keras.Model([*scaler.output, *(whole.input[name] for name in others)], whole.output)
     columns = model.network_columns
     # Where each gene is among the network's, or one past them.
     places = np.full(len(genes), len(columns), dtype=np.int32)
@@ -63,11 +61,12 @@ def signatures(model: FittedModel, times: Sequence[float]) -> dict[str, Any]:
 
     def explain(*arguments: Tensor) -> dict[str, Tensor]:
         inputs = model_inputs(*arguments)
-        features, _, familiar = scaler(inputs["expression"])
+        # From the features onwards, as ranks and clipping have no useful gradient.
+        features, _, familiar = whole.get_layer("genes")(inputs["expression"])
         with tf.GradientTape() as tape:
             tape.watch(features)
             seen = tf.gather(features, columns, axis=1)
-            outputs = rest([features, seen, familiar, *(inputs[name] for name in others)], training=False)
+            outputs = from_features(whole.get_layer, inputs, features, seen, familiar)
         answer = {"attribution": features * tape.gradient(outputs["risk"], features)}
         if "importance" in outputs:
             answer["importance"] = tf.gather(tf.pad(outputs["importance"], [[0, 0], [0, 1]]), places, axis=1)

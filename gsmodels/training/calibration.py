@@ -18,7 +18,7 @@ _Z90 = 1.6448536269514722
 _KNOTS = 100
 # Log hazard ratios per standard deviation of the score. None is 0 or less, so the ranking is never changed.
 _EFFECTS = np.linspace(0.07, 2.4, 120) ** 2
-_EFFECT_PRIOR_DEVIATION = 1.5
+_EFFECT_LOG_PRIOR = np.log(_EFFECTS) / 2 - (_EFFECTS / 1.5) ** 2 / 2  # broad, and thin only near 0
 _PRIOR_EVENTS = 0.5
 
 
@@ -122,7 +122,7 @@ def calibrate(
     slopes = _EFFECTS / max(centred.std(), 1e-6)
     sets = RiskSets(time, event, strata)
     effects = np.clip(np.outer(centred, slopes), -50, 50)
-    log_posterior = evidence * sets.log_likelihood(effects) - (_EFFECTS / _EFFECT_PRIOR_DEVIATION) ** 2 / 2
+    log_posterior = evidence * sets.log_likelihood(effects) + _EFFECT_LOG_PRIOR
     weights = np.exp(log_posterior - log_posterior.max()) * np.gradient(_EFFECTS)
     weights /= weights.sum()
 

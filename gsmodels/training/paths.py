@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gsmodels.arrays import Floats, Ints
 from gsmodels.training.blending import blend_weights, borrowing_weights
@@ -19,8 +20,10 @@ from gsmodels.training.risk_sets import stratum_means
 from gsmodels.training.sparse_path import SparsePath, fit_sparse_path
 from gsmodels.training.task import Task
 
-# Dirichlet weights of the shares. On real cohorts ridge is the hardest to beat.
-_PRIOR = {"network": 2.0, "ridge": 3.0, "sparse": 0.3, "imitation": 4.0}
+# Dirichlet weights of the shares. On real cohorts ridge is hard to beat, and the sparse path seldom helps.
+_DENSE_PRIOR = {"network": 4.0, "ridge": 10.0, "imitation": 12.0}
+_SPARSE_PRIOR = (4.0, 0.3)
+_LATEST_EVENT_WEIGHT = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +82,14 @@ class Paths:
     tables: dict[str, Any]
 
 
+def _event_weights(task: Task) -> Floats:
+    """Early events count more: expression at diagnosis says most about them, and they decide most pairs."""
+    time, event = task.cohort.time, task.cohort.event
+    lateness = pd.Series(time).groupby(task.strata).rank(pct=True).to_numpy()
+    weights = event * (1 - (1 - _LATEST_EVENT_WEIGHT) * lateness)
+    return np.asarray(weights / weights[event].mean())
+
+
 def _imitation(task: Task, design: Design, teacher: Floats, columns: list[Ints]) -> _Linear:
     """Least squares of each model's first-stage score on its panel and the covariates, lightly penalised."""
     everything = np.hstack([design.matrix, task.covariates], dtype=np.float64)
@@ -110,16 +121,20 @@ def fit_paths(task: Task, design: Design, columns: list[Ints], network_scores: F
     """`columns` has the features that each model's network saw, among which it looks for strong effects."""
     every = np.arange(len(design.spread))
     allowed = None if design.panels is None else np.stack([np.isin(every, own) for own in columns], axis=1)
-    outcomes = task.cohort.time, task.cohort.event, task.strata, task.folds
+    outcomes = task.cohort.time, _event_weights(task), task.strata, task.folds
     ridge = fit_ridge_cox(design.matrix, task.covariates, *outcomes, allowed=allowed, average=True)
     linear = {"ridge": _Linear(ridge.gene_weights, ridge.covariate_weights, ridge.bias, ridge.scores)}
-    linear["sparse"], sparse = _sparse(task, design, columns)
     if design.teacher is not None:
         linear["imitation"] = _imitation(task, design, design.teacher, columns)
 
+    linear["sparse"], sparse = _sparse(task, design, columns)
+
     scores = {"network": network_scores} | {name: path.scores for name, path in linear.items()}
     out_of_fold = np.column_stack([task.held_out(own) for own in scores.values()])
-    blend = blend_weights(out_of_fold, task.sets, [_PRIOR[name] for name in scores])
+    dense = blend_weights(out_of_fold[:, :-1], task.sets, [_DENSE_PRIOR[name] for name in list(scores)[:-1]])
+    both = np.column_stack([out_of_fold[:, :-1] @ dense, out_of_fold[:, -1]])
+    dense_weight, sparse_weight = blend_weights(both, task.sets, _SPARSE_PRIOR)
+    blend = np.r_[dense_weight * dense, sparse_weight]
     if design.borrowed is not None:
         same = np.repeat(np.pad(design.borrowed, (0, task.encoder.width))[:, None], len(columns), axis=1)
         linear["borrowed"] = _Linear.of(task, design, same)

@@ -17,7 +17,7 @@ PENALTIES = np.geomspace(10**-2.5, 10**3, 15)
 # A prior deviation of half a log hazard ratio for a standardised covariate or a category.
 COVARIATE_PENALTY = 4.0
 # The prior on the variance of the genes' log hazard ratio that a penalty implies: log-normal.
-_TYPICAL_SIGNAL, _SIGNAL_DECADES = 0.7, 0.35
+_TYPICAL_SIGNAL, _SIGNAL_DECADES = 2.0, 0.35
 _FORBIDDEN = 1e30
 _MAX_RANK = 1200
 _MAX_ITERATIONS = 60
@@ -106,7 +106,7 @@ def fit_ridge_cox(
     genes: Floats,
     covariates: Floats,
     time: Floats,
-    event: Bools,
+    event: Bools | Floats,
     strata: Ints,
     folds: Ints,
     *,
@@ -116,6 +116,7 @@ def fit_ridge_cox(
 ) -> RidgeCox:
     """Fit at the `penalty` whose out-of-fold scores have the highest partial likelihood, unless one is given.
 
+    `event` may hold weights.
     `genes` and `covariates` are centred features, and either may have no columns. `strata` and `folds` are
     codes from 0. The objective is the log partial likelihood less `penalty / 2` times the squared weights.
     `allowed`, `[genes, models]`, gives each model its own few genes. `average` takes the posterior mean over

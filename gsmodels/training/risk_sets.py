@@ -19,7 +19,7 @@ class RiskSets:
     the longest follow-up to the shortest. A `mask` of the same shape gives each column its own patients.
     """
 
-    def __init__(self, time: Floats, event: Bools, strata: Ints) -> None:
+    def __init__(self, time: Floats, event: Bools | Floats, strata: Ints) -> None:
         self.order = np.lexsort((-time, strata))
         self.time, strata = time[self.order], strata[self.order]
         self.event = event[self.order, None].astype(np.float64)

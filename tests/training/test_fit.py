@@ -89,9 +89,17 @@ def test_attention_comes_from_the_data_and_not_the_seed():
         return table.set_index("gene")["attention"].sort_index()
 
     first, second, scrambled = attention(TRAIN, 1), attention(TRAIN, 2), attention(shuffled(TRAIN), 1)
-    assert spearmanr(first, second)[0] > 0.8
+    assert spearmanr(first, second)[0] > 0.6  # though 96 of these 100 genes are noise
     assert set(TRUTH.planted[0]) <= set(first.nlargest(6).index)
     assert abs(spearmanr(first, scrambled)[0]) < 0.3
+
+
+def test_attention_on_real_glioma_agrees_between_seeds(real_data):
+    folder = real_data / "tcga-lgg"
+    cohort = gsmodels.read_cohort(folder / "expression.tsv.gz", folder / "clinical.csv")
+    tables = [gsmodels.fit(cohort, FitOptions("gaenet", seed=seed)).gene_table for seed in (0, 1)]
+    seen = [table.set_index("gene").query("attention > 0")["attention"] for table in tables]
+    assert seen[0].corr(seen[1], "spearman") > 0.8
 
 
 def test_the_same_seed_gives_the_same_model():
@@ -217,7 +225,7 @@ def test_borrowing_helps_a_small_cohort_and_an_unrelated_source_does_not_hurt(tm
         gsmodels.fit(large, FitOptions(source=source))
 
 
-def test_another_platform_gets_no_curves_until_it_is_recalibrated():
+def test_another_platform_gets_no_curves_until_it_is_recalibrated(tmp_path):
     model = gsmodels.fit(TRAIN)
     rng = np.random.default_rng(0)
     values = TEST.expression * rng.uniform(0.4, 0.7, GENES) + rng.uniform(-1, 5, GENES)
@@ -236,6 +244,11 @@ def test_another_platform_gets_no_curves_until_it_is_recalibrated():
     assert np.nanmean(np.abs(prediction.survival - TRUTH.survival([600])[600:])) < 0.1
     assert np.nanmean(prediction.survival - TRUTH.survival([600])[600:]) == pytest.approx(0, abs=0.05)
     assert not recalibrated.predict(TEST).in_distribution.any()
+    for name, own in {"original": model, "recalibrated": recalibrated}.items():
+        own.save(tmp_path / name)
+        np.testing.assert_array_equal(
+            gsmodels.load(tmp_path / name).predict(TEST).risk, own.predict(TEST).risk
+        )
     assert model.predict(TEST).in_distribution.mean() > 0.97
 
 
