@@ -25,16 +25,19 @@ from gsmodels.training.features import GeneFeatures
 PAPER = gsmodels.FitOptions("gaenet", "paper")
 
 
-def race(runners: dict[str, Callable[[], Any]], rounds: int, per: float = 1) -> dict[str, float]:
+def race(
+    runners: dict[str, Callable[[], Any]], rounds: int, repeat: int = 1, steps: int = 1
+) -> dict[str, float]:
     """Median milliseconds. The runners take turns, so that a busy moment slows them all."""
     times: dict[str, list[float]] = {name: [] for name in runners}
     for _ in range(rounds + 1):
         for name, run in runners.items():
             time.sleep(0.02)  # lets the last one's worker threads go idle
             started = time.perf_counter()
-            run()
+            for _ in range(repeat):
+                run()
             times[name].append(time.perf_counter() - started)
-    return {name: 1000 * float(np.median(own[1:])) / per for name, own in times.items()}
+    return {name: 1000 * float(np.median(own[1:])) / repeat / steps for name, own in times.items()}
 
 
 def ratios(title: str, times: dict[str, float]) -> None:
@@ -110,7 +113,7 @@ def step() -> None:
         ),
         "large products and update alone": floor_epoch(x),
     }
-    ratios(f"Milliseconds a step, {x.shape[1]:,} genes", race(runners, 30, per=5))
+    ratios(f"Milliseconds a step, {x.shape[1]:,} genes", race(runners, 12, repeat=10, steps=5))
 
 
 def thirty() -> None:
@@ -202,11 +205,9 @@ def loss() -> None:
         )
         runners = {
             "gsmodels": lambda: ours(*tensors)[1].numpy(),
-            "TorchSurv": lambda: neg_partial_log_likelihood(
-                own, *outcomes, ties_method="efron", checks=False
-            ).backward(),
+            "TorchSurv": lambda: neg_partial_log_likelihood(own, *outcomes, ties_method="efron").backward(),
         }
-        ratios(f"Milliseconds, {patients:,} patients", race(runners, 15))
+        ratios(f"Milliseconds, {patients:,} patients", race(runners, 7, repeat=5))
 
     for patients in (1000, 10_000, 100_000):
         compare(patients)

@@ -40,8 +40,9 @@ def command(
     from gsmodels.console import say
     from gsmodels.genes.queries import query
     from gsmodels.output import check_not_an_input, write_csv
+    from gsmodels.training.folder import files_of
 
-    check_not_an_input(out, model, *cohort_source.values())
+    check_not_an_input(out, *files_of(model), *cohort_source.values())
     result = query(model, table, cohort_source, top=top, horizon=horizon, quartiles=quartiles)
     write_csv(result, out)
     say(f"Wrote {len(result):,} rows to {out}.")

@@ -20,9 +20,9 @@ def command(model: Path, times: tuple[float, ...] | None, out: Path, patient_sou
     import gsmodels
     from gsmodels.console import say
     from gsmodels.output import check_not_an_input, write_csv
-    from gsmodels.training.folder import read_schema
+    from gsmodels.training.folder import files_of, read_schema
 
-    check_not_an_input(out, model, *patient_source.values())
+    check_not_an_input(out, *files_of(model), *patient_source.values())
     patients = gsmodels.read_patients(read_schema(model), **patient_source)
     say(*patients.notes)
     prediction = gsmodels.load(model).predict(patients, times)

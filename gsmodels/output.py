@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
-import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from gsmodels.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+_STAGING = ".gsmodels-"
 # What a spreadsheet would run as a formula, and text that already looks like our escape for it.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -25,7 +26,7 @@ def check_output_folder(folder: Path, *, overwrite: bool, marker: str) -> None:
         return
     if not folder.is_dir():
         raise InputError(f"{folder} is a file; the output needs a folder. Choose another --out.")
-    if not any(folder.iterdir()):
+    if all(entry.name.startswith(_STAGING) for entry in folder.iterdir()):
         return
     if not (folder / marker).is_file():
         raise InputError(f"{folder} holds other files (it has no {marker}). Choose another --out.")
@@ -44,35 +45,39 @@ def check_not_an_input(output: Path, *inputs: object) -> None:
 def staging_beside(target: Path) -> Iterator[Path]:
     """Yield a hidden scratch folder from which a rename to `target` is atomic."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as staging:
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=_STAGING) as staging:
         yield Path(staging)
 
 
 @contextmanager
 def atomic_folder(folder: Path, *, owned: tuple[str, ...] = ()) -> Iterator[Path]:
-    """Yield an empty folder that takes the place of `folder` once the block succeeds.
+    """Yield an empty folder whose contents become those of `folder` once the block succeeds.
 
-    Whatever a user has put in an earlier `folder` is carried over. `owned` names the entries that an
-    earlier run may have written, which are dropped even if this run doesn't write them.
+    An existing `folder` stays where it is, as it may be a mount or a working directory, and keeps what a user
+    has put there. `owned` names what an earlier run may have written, which goes even if this run lacks it.
     """
-    folder = folder.resolve()
-    with staging_beside(folder) as staging:
+    existed = folder.exists()
+    with staging_beside(folder / "entry" if existed else folder) as staging:
         new, old = staging / "new", staging / "old"
         new.mkdir()
+        old.mkdir()
         yield new
-        if folder.exists():
-            ours = {*owned, *(entry.name for entry in new.iterdir())}
-            shutil.copytree(
-                folder, new, symlinks=True, dirs_exist_ok=True,
-                ignore=lambda parent, _: ours if Path(parent) == folder else (),
-            )  # fmt: skip
-        try:
-            if folder.exists():
-                folder.rename(old)
+        if not existed:
             new.rename(folder)
-        finally:
-            if old.exists() and not folder.exists():
-                old.rename(folder)
+            return
+        written = sorted(entry.name for entry in new.iterdir())
+        moves = [(folder / name, old / name) for name in {*owned, *written} if os.path.lexists(folder / name)]
+        moves += [(new / name, folder / name) for name in written]
+        with ExitStack() as undo:
+            for source, target in moves:
+                undo.callback(_move_back, source, target)
+                source.rename(target)
+            undo.pop_all()
+
+
+def _move_back(source: Path, target: Path) -> None:
+    if not os.path.lexists(source):
+        target.rename(source)
 
 
 @contextmanager

@@ -21,7 +21,7 @@ MODELS = {
     # Half the members keep it under 3 MB.
     "lgg-gaenet": ("tcga-lgg", FitOptions("gaenet", settings={"members": 5})),
     "lgg-sparse-nmtlr": ("tcga-lgg", FitOptions("sparse-nmtlr", panel_size=20)),
-    "lgg-gil": ("tcga-lgg", FitOptions("gil", settings={"members": 3})),
+    "lgg-gil": ("tcga-lgg", FitOptions("gil")),
     "blca-auto": ("tcga-blca", FitOptions()),
 }
 REPEATS = 2

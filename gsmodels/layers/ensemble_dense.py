@@ -1,9 +1,12 @@
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from gsmodels.layers.base import Shape, Tensor, check_count, fresh_initializer, register
+
+_SMALL_MATRIX = 2**15
 
 
 @register
@@ -64,6 +67,12 @@ class EnsembleDense(keras.layers.Layer):
         each = (-1, self.members, self.units)
         if len(inputs.shape) == 2:
             outputs = ops.reshape(ops.matmul(inputs, self.kernel), each)
+        elif self.members**2 * inputs.shape[-1] * self.units <= _SMALL_MATRIX:
+            # One block-diagonal product wastes arithmetic, yet costs less than many tiny ones.
+            own = np.eye(self.members).repeat(self.units, axis=1)[:, None].astype(np.float32)
+            diagonal = ops.reshape(ops.cast(own, inputs.dtype) * self.kernel, (-1, self.members * self.units))
+            flat = ops.reshape(inputs, (-1, self.members * inputs.shape[-1]))
+            outputs = ops.reshape(ops.matmul(flat, diagonal), each)
         else:
             outputs = ops.einsum("bmi,imo->bmo", inputs, ops.reshape(self.kernel, each))
         return self.activation(outputs + self.bias if self.use_bias else outputs)

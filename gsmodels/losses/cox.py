@@ -4,14 +4,21 @@ import keras
 from keras import ops
 
 from gsmodels.losses.base import SurvivalLoss, Tensor, as_columns, case_weights
-from gsmodels.losses.scans import running_logsumexp
+from gsmodels.losses.scans import running_logsumexp, tie_groups
 from gsmodels.losses.targets import ENTRY, EVENT, STRATUM, TIME, WEIGHT
 
 
-def _changes(sorted_values: Tensor) -> Tensor:
-    """1 where a value differs from the one before it; 0 in the first row."""
-    before = ops.concatenate([sorted_values[:1], sorted_values[:-1]])
-    return ops.cast(ops.not_equal(sorted_values, before), "int32")
+def _efron_correction(share: Tensor, tied: Tensor, tied_weight: Tensor, rows: Tensor) -> Tensor:
+    """`mean_D(w) sum_l log(1 - share l / m)` over all ties, with the events laid end to end in `rows` slots."""
+    ends, slot = ops.cumsum(ops.cast(tied, "int32")), ops.arange(rows, dtype="int32")
+    tie = ops.cumsum(ops.segment_sum(ops.ones_like(ends), ends, rows + 1))[:-1]
+    by_tie = ops.stack([ops.cast(ends, "float32"), ops.maximum(tied, 1.0), tied_weight])
+    tie = ops.minimum(tie, ops.shape(ends)[0] - 1)
+    end, size, weight = ops.unstack(ops.take(by_tie, tie, axis=1))
+    # Slots past the last event get a fraction of 0.
+    fraction = ops.relu(end - 1 - ops.cast(slot, "float32")) / size
+    remaining = ops.maximum(1 - fraction[:, None] * ops.take(share, tie, axis=0), 1e-7)
+    return ops.sum((weight / size)[:, None] * ops.log(remaining), axis=0)
 
 
 def cox_loss(y_true: Tensor, scores: Tensor, ties: str = "efron") -> Tensor:
@@ -23,62 +30,51 @@ def cox_loss(y_true: Tensor, scores: Tensor, ties: str = "efron") -> Tensor:
 
     and Breslow's leaves out the term in `l`. A patient is at risk when `entry < t <= time`.
     """
-    width = y_true.shape[1]
+    width, rows = y_true.shape[1], ops.shape(y_true)[0]
     scores = as_columns(scores)
     scores = scores - ops.stop_gradient(ops.max(scores, axis=0))
-    time, weight = y_true[:, TIME], case_weights(y_true)
-    event = y_true[:, EVENT] * ops.sign(weight)
+    time, event, weight = y_true[:, TIME], y_true[:, EVENT], case_weights(y_true)
     stratum = y_true[:, STRATUM] if width > STRATUM else None
     log_risk = scores
     if width > WEIGHT:
-        counted = (weight > 0)[:, None]
-        log_risk = scores + ops.log(ops.where(counted, weight[:, None], 1.0))
-        negligible = ops.stop_gradient(ops.min(log_risk)) - 60
-        log_risk = ops.where(counted, log_risk, negligible)
+        event, log_risk = (
+            event * ops.sign(weight),
+            scores + ops.log(ops.where(weight > 0, weight, 1.0))[:, None],
+        )
+    negligible = ops.stop_gradient(ops.min(log_risk)) - 60
+    if width > WEIGHT:
+        log_risk = ops.where((weight > 0)[:, None], log_risk, negligible)
     if width > ENTRY:
-        # A second row for each patient, at entry, takes them out of all earlier risk sets.
-        nothing = ops.zeros_like(log_risk) + negligible
-        log_unentered, log_risk = ops.concatenate([nothing, log_risk]), ops.concatenate([log_risk, nothing])
-        time, event = ops.concatenate([time, y_true[:, ENTRY]]), ops.concatenate([event, 0 * event])
-        stratum, weight, scores = (ops.concatenate([x, x]) for x in (stratum, weight, scores))
+        time, stratum = ops.concatenate([time, y_true[:, ENTRY]]), ops.concatenate([stratum, stratum])
+    groups, count, segments = tie_groups(time, stratum)
+    tie = groups[:rows] if width > ENTRY else groups
 
-    order = ops.argsort(-time)
-    if stratum is not None:
-        order = ops.take(order, ops.argsort(ops.take(stratum, order)))
-    time, event, weight, scores, log_risk = (
-        ops.take(x, order, axis=0) for x in (time, event, weight, scores, log_risk)
-    )
-    starts, segments = _changes(time), None
-    if stratum is not None:
-        new_stratum = _changes(ops.take(stratum, order))
-        starts, segments = ops.maximum(starts, new_stratum), ops.cumsum(new_stratum)
-    tie = ops.cumsum(starts)
+    def accumulate(group: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Each group's largest log risk, each row's risk over that, and the log total down to each group."""
+        peak = ops.stop_gradient(ops.maximum(ops.segment_max(log_risk, group, count), negligible))
+        relative = ops.exp(log_risk - ops.take(peak, group, axis=0))
+        own = peak + ops.log(ops.maximum(ops.segment_sum(relative, group, count), 1e-10))
+        return peak, relative, running_logsumexp(own, segments)
 
-    def by_tie(values: Tensor) -> Tensor:
-        return ops.segment_sum(values, tie, num_segments=ops.shape(tie)[0])
-
-    last_tied = ops.take(ops.cumsum(by_tie(ops.ones_like(tie))), tie) - 1
-    log_total = ops.take(running_logsumexp(log_risk, segments), last_tied, axis=0)
+    peak, relative, log_total = accumulate(tie)
     if width > ENTRY:
-        unentered = running_logsumexp(ops.take(log_unentered, order, axis=0), segments)
-        gap = ops.take(unentered, last_tied, axis=0) - log_total
+        # Less those who have yet to enter.
+        gap = accumulate(groups[rows:])[2] - log_total
         log_total = log_total + ops.log(-ops.expm1(ops.minimum(gap, -1e-15)))
     log_total = ops.cast(log_total, "float32")
 
     event_weight = event * weight
+    tied_weight = ops.segment_sum(event_weight, tie, count)
+    total = ops.sum(tied_weight[:, None] * log_total, axis=0) - ops.sum(
+        event_weight[:, None] * scores, axis=0
+    )
     if ties == "efron":
-        events_so_far = ops.cumsum(event)
-        tied = ops.maximum(ops.take(by_tie(event), tie), 1.0)
-        fraction = event * (ops.take(events_so_far, last_tied) - events_so_far) / tied
-        excess = log_risk - log_total
-        share = ops.take(by_tie(event[:, None] * ops.exp(ops.where(excess > 1, 1.0, excess))), tie, axis=0)
-        log_total = log_total + ops.log(ops.maximum(1 - fraction[:, None] * share, 1e-7))
-        total_weight = event * ops.take(by_tie(event_weight), tie) / tied
-    else:
-        total_weight = event_weight
-    terms = total_weight[:, None] * log_total - event_weight[:, None] * scores
+        share = ops.segment_sum(event[:, None] * relative, tie, count) * ops.exp(
+            ops.minimum(peak - log_total, 30.0)
+        )
+        total = total + _efron_correction(share, ops.segment_sum(event, tie, count), tied_weight, rows)
     events = ops.sum(event_weight)
-    return ops.mean(ops.sum(terms, axis=0)) / ops.where(events > 0, events, 1.0)
+    return ops.mean(total) / ops.where(events > 0, events, 1.0)
 
 
 @keras.saving.register_keras_serializable(package="gsmodels")

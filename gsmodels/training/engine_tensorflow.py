@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import joblib
@@ -18,6 +19,12 @@ from gsmodels.training.step import BETA_1, BETA_2, EPSILON, Inputs, Replica, Ste
 
 def has_gpu() -> bool:
     return bool(tf.config.list_logical_devices("GPU"))
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    """One thread a core for the replicas of all fits, however many run side by side."""
+    return ThreadPoolExecutor(tf.config.threading.get_intra_op_parallelism_threads() or joblib.cpu_count())
 
 
 def _any_rows(tensor: Tensor) -> tf.TensorSpec:
@@ -112,14 +119,12 @@ class TensorFlowRun:
 
     def _each(self, function: Callable[..., Any], arguments: list[Any]) -> list[Any]:
         graph = self._engine.graph(function, *arguments[0])
-        threads = tf.config.threading.get_intra_op_parallelism_threads() or joblib.cpu_count()
 
         def call(own: Any) -> Any:
             with tf.device(self._engine.device):
                 return graph(*own)
 
-        with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(call, arguments))
+        return [call(arguments[0])] if len(arguments) == 1 else list(_pool().map(call, arguments))
 
     def train(self, batches: Sequence[Ints]) -> Floats:
         arguments = [

@@ -37,6 +37,10 @@ def check_destination(folder: Path, *, overwrite: bool) -> None:
     check_output_folder(folder, overwrite=overwrite, marker=NETWORK)
 
 
+def files_of(model: Model) -> list[Path]:
+    return [zoo.locate(model) / name for name in (METADATA, NETWORK, GENES)]
+
+
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

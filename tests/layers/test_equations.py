@@ -48,6 +48,16 @@ def test_each_member_of_a_block_follows_equations_5_to_7(x, normalization, resid
         np.testing.assert_allclose(array(layer(x))[:, member], hidden + residual * x[:, member], atol=1e-3)
 
 
+@pytest.mark.parametrize("members", [2, 40])
+def test_small_and_large_ensembles_are_independent_dense_layers(members):
+    x = np.random.default_rng(0).normal(size=(3, members, 6)).astype("float32")
+    layer = layers.EnsembleDense(5, members, bias_initializer="random_normal")
+    result = array(layer(x))
+    kernel, bias = layer.get_weights()
+    for member, own in enumerate(np.split(kernel, members, axis=1)):
+        np.testing.assert_allclose(result[:, member], x[:, member] @ own + bias[member], atol=1e-5)
+
+
 def test_block_drops_out_only_in_training(x):
     layer = layers.ResidualLNBlock(dropout=0.5)
     np.testing.assert_array_equal(array(layer(x)), array(layer(x)))

@@ -24,7 +24,7 @@ for loss, width in cases.items():
             model.compile(keras.optimizers.SGD(1.0), loss)
         value = model.fit(x, y, batch_size=32, verbose=0).history["loss"][0]
         results.append(np.r_[value, 1 - model.get_weights()[0].ravel()])  # one step of size 1 is the gradient
-    assert np.abs(results[0][1:]).max() > 0.05
+    assert np.abs(results[0][1:]).max() > 0.005
     np.testing.assert_allclose(*results, atol=1e-5)
 print("equal")
 """

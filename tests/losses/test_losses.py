@@ -74,6 +74,20 @@ def test_cox_values_and_gradients_match_float64_in_any_row_order(ties, columns):
         np.testing.assert_allclose(gradient, slopes[order], atol=1e-5)
 
 
+@pytest.mark.skipif(keras.backend.backend() == "torch", reason="its compiler is not XLA")
+@pytest.mark.parametrize("columns", [2, 5])
+def test_cox_trains_alike_under_xla_with_a_short_last_batch(columns):
+    y, x = draw(0)
+    weights = []
+    for compiled in (False, True):
+        model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, kernel_initializer="ones")])
+        model.compile(keras.optimizers.SGD(0.5), CoxPartialLikelihood(), jit_compile=compiled)
+        model.fit(x[:, None], y[:, :columns], batch_size=25, shuffle=False, verbose=0)
+        weights.append(model.get_weights()[0].item())
+    assert weights[0] < 0.9
+    assert weights[1] == pytest.approx(weights[0], abs=1e-5)
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_cox_matches_float64_on_random_batches(seed):
     y, scores = draw(100 + seed)
