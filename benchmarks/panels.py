@@ -129,7 +129,7 @@ def pancancer() -> None:
 
 def covariates() -> None:
     cohort = load("tcga-lgg", ("age", "grade"))
-    compare(cross_validate(cohort, NETWORKS, gsmodels.FitOptions(seed=SEED), repeats=2), "ridge-cox")
+    compare(cross_validate(cohort, NETWORKS, gsmodels.FitOptions(seed=SEED + 1), repeats=2), "ridge-cox")
 
 
 if __name__ == "__main__":

@@ -48,12 +48,13 @@ def _differences(patients: Patients, genes: list[str]) -> Floats:
 
 @dataclass(frozen=True)
 class KnownPatients:
-    """One training cohort's hashes. Every field is plain JSON."""
+    """One training cohort's hashes. `tolerance` is the share of comparisons that may differ in a match."""
 
     barcodes: list[str]
     genes: list[str]
     thresholds: list[float]
     profiles: list[str]
+    tolerance: float
 
     @classmethod
     def learn(cls, patients: Patients) -> KnownPatients:
@@ -64,7 +65,7 @@ class KnownPatients:
             : min(int((spread > 0).sum()), max(len(spread) // 4, 200))
         ]
         if len(varied) < _FEWEST_GENES:
-            return cls(barcodes, [], [], [])
+            return cls(barcodes, [], [], [], 0.0)
         rng = np.random.default_rng(0)
         first = rng.integers(len(varied), size=_BITS)
         second = (first + rng.integers(1, len(varied), size=_BITS)) % len(varied)
@@ -74,7 +75,11 @@ class KnownPatients:
         # The odd last digit keeps a threshold off the values that rounded files hold.
         thresholds = np.round(centre + deviation * rng.uniform(-0.7, 0.7, _BITS).astype(float), 3) + 0.0003
         profiles = sorted(row.tobytes().hex() for row in np.packbits(differences > thresholds, axis=1))
-        return cls(barcodes, genes, thresholds.round(4).tolist(), profiles)
+        # Where different patients are much alike, a match must be closer still.
+        signs = np.where(spread_rows(differences, 500) > thresholds, 1.0, -1.0)
+        nearest = (1 - (signs @ signs.T - 2 * _BITS * np.eye(len(signs))).max(axis=1) / _BITS) / 2
+        tolerance = min(_MISMATCH, float(np.quantile(nearest, 0.05)) / 4)
+        return cls(barcodes, genes, thresholds.round(4).tolist(), profiles, tolerance)
 
     def recognise(self, patients: Patients) -> Bools:
         barcodes = set(self.barcodes)
@@ -89,7 +94,7 @@ class KnownPatients:
         blocks = np.array_split(signs, len(signs) // 1000 + 1)
         agreement = np.concatenate([(block @ stored_signs.T).max(axis=1) for block in blocks])
         return np.asarray(
-            known | ((compared >= _FEWEST_BITS) & (agreement >= (1 - 2 * _MISMATCH) * compared))
+            known | ((compared >= _FEWEST_BITS) & (agreement >= (1 - 2 * self.tolerance) * compared))
         )
 
 

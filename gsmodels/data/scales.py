@@ -19,7 +19,11 @@ DESCRIPTIONS = {
     "log": "logged values",
     "zscore": "z-scores",
 }
-_TREATMENTS = {"counts": "normalised for library size and logged", "tpm": "logged as log2(1 + x)"}
+_TREATMENTS = {
+    "counts": "normalised for library size and logged",
+    "tpm": "logged as log2(1 + x)",
+    "zscore": "with long tails drawn in",
+}
 _ALIASES = {"fpkm": "tpm", "rpkm": "tpm", "cpm": "tpm", "log2": "log"}
 _SAMPLE_ROWS = 200
 

@@ -157,6 +157,9 @@ def calibrate(
         from gsmodels.training.posterior import posterior_moments
 
         tables |= posterior_moments(slopes, weights, mean, variance)
+        # Keeping the slope positive must not pass for knowing it: without signal, the outcomes say only this.
+        unsure = 1 / (evidence * event.sum() * max(centred.var(), 1e-12))
+        tables["slope_variance"] = np.maximum(tables["slope_variance"], unsure)
     else:
         unknown = np.full(mean.shape[:2], np.nan)
         tables |= {"slope_variance": np.nan, "baseline_variance": unknown, "covariance": unknown}

@@ -149,5 +149,5 @@ def _notes(first: FirstStage, fitted: CrossFit, panels: list[Ints] | None) -> tu
             f"{borrowed if path == 'borrowed' else path} {share:.0%}"
             for path, share in first.fit.shares.items()
         )
-        notes.append(f"Shares of the score on all genes: {', '.join(shares)}.")
+        notes.append(f"Shares of the genes' score: {', '.join(shares)}.")
     return tuple(notes)

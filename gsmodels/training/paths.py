@@ -68,7 +68,7 @@ class Paths:
 
     Attributes:
         weights: by path.
-        shares: each path's part in the spread of the out-of-fold scores.
+        shares: each path's part in the spread that the genes give to the out-of-fold scores.
         scores: `[patients, models]`.
         gene_weights: `[features, strata, models]`, of all the linear terms.
         tables: the final model's, for `fitted_layers.Blend`.
@@ -88,6 +88,12 @@ def _event_weights(task: Task) -> Floats:
     lateness = pd.Series(time).groupby(task.strata).rank(pct=True).to_numpy()
     weights = event * (1 - (1 - _LATEST_EVENT_WEIGHT) * lateness)
     return np.asarray(weights / weights[event].mean())
+
+
+def _spread_of_genes(task: Task, scores: Floats) -> float:
+    """The deviation of a path's out-of-fold scores, less what the covariates explain of them."""
+    own = task.held_out(scores)
+    return float((own - task.covariates @ np.linalg.lstsq(task.covariates, own, rcond=1e-5)[0]).std())
 
 
 def _imitation(task: Task, design: Design, teacher: Floats, columns: list[Ints]) -> _Linear:
@@ -157,7 +163,7 @@ def fit_paths(task: Task, design: Design, columns: list[Ints], network_scores: F
     }
     if len(sparse[-1].pairs):
         tables |= {"pairs": sparse[-1].pairs, "pair_weights": weights["sparse"] * sparse[-1].pair_weights}
-    parts = {name: weights[name] * float(task.held_out(own).std()) for name, own in scores.items()}
+    parts = {name: weights[name] * _spread_of_genes(task, own) for name, own in scores.items()}
     shares = {name: part / (sum(parts.values()) or 1) for name, part in parts.items()}
     return Paths(
         weights, shares, weights["network"] * network_scores + total("scores"), gene_weights, sparse, tables
