@@ -5,11 +5,12 @@ python benchmarks/panels.py lgg|lassonet|recovery|pancancer|covariates
 
 import sys
 import time
+import timeit
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from common import PAN_CANCER, SEED, interval, load, show
+from common import PAN_CANCER, SEED, divide, interval, load, show
 
 import gsmodels
 from gsmodels.data.cohort import Cohort, Patients
@@ -18,7 +19,6 @@ from gsmodels.evaluation.crossval import cross_validate
 from gsmodels.evaluation.learners import Learner
 from gsmodels.evaluation.metrics import C_INDEX
 from gsmodels.evaluation.peers import coxnet_panels
-from gsmodels.evaluation.runner import Runner
 from gsmodels.evaluation.summary import Evaluation
 from gsmodels.training.prediction import Prediction
 
@@ -47,19 +47,19 @@ def lgg() -> None:
 
 
 def lassonet() -> None:
-    """One fit at a time, each with every core."""
-    from threadpoolctl import threadpool_limits
+    """One training fold of tcga-lgg, after imports. Our time includes compiling the graphs."""
     from torch_peers import lassonet as fit_lassonet
 
-    def with_all_cores(train: Cohort, seed: int) -> object:
-        with threadpool_limits(None):
-            return fit_lassonet(train, seed)
+    import gsmodels.training.fit
+    import gsmodels.training.posterior
 
-    models = ["sparse-nmtlr", Learner("lassonet", with_all_cores, baseline=True)]
-    options = gsmodels.FitOptions(panel_size=20, seed=SEED)
-    compare(
-        cross_validate(load("tcga-lgg"), models, options, baselines="none", repeats=1, runner=Runner(1)),
-        "lassonet",
+    train = divide(load("tcga-lgg"), 407, SEED)[0]
+    fits = {
+        "sparse-nmtlr": lambda: gsmodels.fit(train, gsmodels.FitOptions("sparse-nmtlr", panel_size=20)),
+        "lassonet": lambda: fit_lassonet(train, SEED),
+    }
+    show(
+        "Seconds for a 20-gene panel", [{name: timeit.timeit(fit, number=1) for name, fit in fits.items()}], 1
     )
 
 
