@@ -9,7 +9,7 @@ from gsmodels.losses.targets import ENTRY, EVENT, STRATUM, TIME, WEIGHT
 
 
 def _efron_correction(share: Tensor, tied: Tensor, tied_weight: Tensor, rows: Tensor) -> Tensor:
-    """`mean_D(w) sum_l log(1 - share l / m)` over all ties, with the events laid end to end in `rows` slots."""
+    """`mean_D(w) sum_l log(1 - share l / m)` over all ties, their events laid end to end in `rows` slots."""
     ends, slot = ops.cumsum(ops.cast(tied, "int32")), ops.arange(rows, dtype="int32")
     tie = ops.cumsum(ops.segment_sum(ops.ones_like(ends), ends, rows + 1))[:-1]
     by_tie = ops.stack([ops.cast(ends, "float32"), ops.maximum(tied, 1.0), tied_weight])
