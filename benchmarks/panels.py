@@ -5,7 +5,6 @@ python benchmarks/panels.py lgg|lassonet|recovery|pancancer|covariates
 
 import sys
 import time
-import timeit
 from dataclasses import replace
 
 import numpy as np
@@ -54,13 +53,14 @@ def lassonet() -> None:
     import gsmodels.training.posterior
 
     train = divide(load("tcga-lgg"), 407, SEED)[0]
-    fits = {
-        "sparse-nmtlr": lambda: gsmodels.fit(train, gsmodels.FitOptions("sparse-nmtlr", panel_size=20)),
-        "lassonet": lambda: fit_lassonet(train, SEED),
-    }
-    show(
-        "Seconds for a 20-gene panel", [{name: timeit.timeit(fit, number=1) for name, fit in fits.items()}], 1
-    )
+    started = time.perf_counter()
+    gsmodels.fit(train, gsmodels.FitOptions("sparse-nmtlr", panel_size=20))
+    ours, started, ending = time.perf_counter() - started, time.perf_counter(), "finished"
+    try:
+        fit_lassonet(train, SEED, seconds=20 * ours)
+    except TimeoutError as error:
+        ending = f"stopped, when {error}"
+    print(f"A 20-gene panel: ours {ours:.1f} s; LassoNet {time.perf_counter() - started:.1f} s ({ending})")
 
 
 def recovery() -> None:

@@ -34,11 +34,11 @@ def test_times():
             TIMES(bad)
 
 
-def test_nothing_heavy_is_imported():
+def test_nothing_heavy_is_imported(tmp_path):
     script = (
         "import sys, gsmodels.cli.input_options, gsmodels.data.datasets\n"
         "assert not {'numpy', 'pandas'} & set(sys.modules)\n"
         "import gsmodels.data.read\n"
         "assert not {'keras', 'tensorflow', 'sklearn', 'scipy', 'openpyxl', 'pooch'} & set(sys.modules)"
     )
-    subprocess.run([sys.executable, "-c", script], check=True)
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=tmp_path)

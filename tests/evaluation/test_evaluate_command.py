@@ -177,7 +177,7 @@ for text, command in {commands!r}.items():
     assert result.exit_code and text in result.stderr, result.output
 assert not {{"keras", "tensorflow", "sksurv"}} & set(sys.modules)
 """
-    subprocess.run([sys.executable, "-c", script], check=True)
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=tmp_path)
     assert not (tmp_path / "out").exists()
 
 

@@ -50,7 +50,8 @@ def test_gaenet(run, write_cohort, briefly, tmp_path):
         splits["c_index"][:2].mean()
     )
     ablations = table.xs("Ablation: change in C-index")
-    assert len(ablations) == 4 and (ablations["value"] != 0).all()
+    # Two splits' changes can cancel, so a variant that differs at all has an interval or a value off 0.
+    assert len(ablations) == 4 and (ablations[["value", "high"]] != 0).any(axis=1).all()
     top = pd.read_csv(out / "top_genes.csv")["gene"].tolist()
     assert table.loc[("Attention rank among 24 genes", "HILS1"), "value"] == top.index("HILS1") + 1
     assert {p.stem for p in out.glob("figures/*.pdf")} == {
