@@ -123,6 +123,11 @@ class SurvivalEstimator(BaseEstimator):
         self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in frame.columns):
             self.feature_names_in_ = frame.columns.to_numpy(object)
+        # Categories that the columns declare, but that these patients happen to lack, will count as missing.
+        self._absent_categories = {
+            name: column.cat.categories.difference(column.dropna()).tolist()
+            for name, column in frame[list(patients.covariates)].select_dtypes("category").items()
+        }
         self.unique_times_ = self.model_.knots.astype(np.float64)
         return self
 
@@ -135,6 +140,12 @@ class SurvivalEstimator(BaseEstimator):
                     f"X has {frame.shape[1]} features, but the model was fitted to {self.n_features_in_}."
                 )
             frame = frame.set_axis(self._columns, axis=1).infer_objects()
+        absent = {
+            name: values for name, values in self._absent_categories.items() if values and name in frame
+        }
+        frame = frame.assign(
+            **{name: frame[name].mask(frame[name].isin(values)) for name, values in absent.items()}
+        )
         patients = schema.match_genes(self._read(frame, "log"), "X")
         schema.profile.check("X", patients.samples, patients.expression, schema.scale, stated=True)
         return replace(patients, scale=schema.scale)

@@ -66,6 +66,11 @@ def test_covariates_and_strata_are_columns_of_x():
     )
     estimator = gsmodels.Auto(covariates=["marker", "grade"], strata="site").fit(frame, Y)
     assert np.corrcoef(estimator.predict(frame), TRUTH.risk)[0, 1] > 0.95
+    rare = frame.assign(grade=pd.Categorical(["c", *frame["grade"][1:]]))
+    estimator.fit(rare[1:], Y[1:])
+    assert estimator.predict(rare[:1]) == estimator.predict(rare[:1].assign(grade=np.nan))
+    with pytest.raises(ValueError, match="category 'd'"):
+        estimator.predict(rare[:1].assign(grade="d"))
     with pytest.raises(ValueError, match="'grade' are not numbers"):
         gsmodels.Auto().fit(frame, Y)
 
