@@ -3,6 +3,7 @@
 python benchmarks/panels.py lgg|lassonet|recovery|pancancer|covariates
 """
 
+import signal
 import sys
 import time
 from dataclasses import replace
@@ -56,10 +57,13 @@ def lassonet() -> None:
     started = time.perf_counter()
     gsmodels.fit(train, gsmodels.FitOptions("sparse-nmtlr", panel_size=20))
     ours, started, ending = time.perf_counter() - started, time.perf_counter(), "finished"
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.alarm(int(8 * ours) + 1)  # a whole path takes many minutes
     try:
-        fit_lassonet(train, SEED, seconds=20 * ours)
-    except TimeoutError as error:
-        ending = f"stopped, when {error}"
+        fit_lassonet(train, SEED)
+    except KeyboardInterrupt:
+        ending = "stopped unfinished"
+    signal.alarm(0)
     print(f"A 20-gene panel: ours {ours:.1f} s; LassoNet {time.perf_counter() - started:.1f} s ({ending})")
 
 

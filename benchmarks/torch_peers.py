@@ -1,7 +1,5 @@
 """pycox's DeepSurv and LassoNet, behind the interface of the built-in baselines."""
 
-import time
-
 import numpy as np
 import pandas as pd
 import torch
@@ -47,9 +45,9 @@ def deepsurv(train: Cohort, seed: int) -> Baseline:
     )
 
 
-def lassonet(train: Cohort, seed: int, size: int = 20, seconds: float = np.inf) -> Baseline:
+def lassonet(train: Cohort, seed: int, size: int = 20) -> Baseline:
     """A LassoNet path, and its first model with at most `size` genes. The panel is filled up to `size` with
-    the genes that left the path last. A path that takes over `seconds` raises TimeoutError."""
+    the genes that left the path last."""
     from lassonet import LassoNetCoxRegressor
 
     inputs = Inputs.learn(train, standardize=True)
@@ -62,11 +60,9 @@ def lassonet(train: Cohort, seed: int, size: int = 20, seconds: float = np.inf) 
         random_state=seed,
         torch_seed=seed,
     )
-    kept, deadline = [], time.perf_counter() + seconds
+    kept = []
 
     def keep_first_small(own: LassoNetCoxRegressor, history: list[object]) -> None:
-        if time.perf_counter() > deadline:
-            raise TimeoutError(f"{int(own.model.selected_count()):,} genes were still on its path")
         if not kept and own.model.selected_count() <= size:
             kept.append(own.model.cpu_state_dict())
 

@@ -1,14 +1,14 @@
 """Run a SavedModel through TensorFlow's C interface, in a process that has no other TensorFlow.
 
-Reads {"inputs": {tensor: values}, "outputs": {key: tensor}} and prints each output's values, flattened.
+Reads {"inputs": {tensor: values}, "outputs": {key: tensor}} and prints each output's values, flattened. It
+avoids NumPy, which would load the system's C++ library ahead of the one that this runtime needs.
 """
 
+import array
 import ctypes as c
 import json
 import os
 import sys
-
-import numpy as np
 
 FLOAT, STRING, BOOL = 1, 7, 10
 STRING_BYTES = 24
@@ -38,13 +38,16 @@ def ports(names):
 
 
 def tensor_of(values):
-    is_text = isinstance(values[0], str)
-    array = np.array(values, dtype=object if is_text else np.float32)
-    shape, size = (c.c_int64 * array.ndim)(*array.shape), array.size * (STRING_BYTES if is_text else 4)
-    tensor = pointer("TF_AllocateTensor", STRING if is_text else FLOAT, shape, array.ndim, c.c_size_t(size))
+    is_text, is_matrix = isinstance(values[0], str), isinstance(values[0], list)
+    shape = [len(values), len(values[0])] if is_matrix else [len(values)]
+    flat = [value for row in values for value in row] if is_matrix else values
+    dimensions, size = (c.c_int64 * len(shape))(*shape), len(flat) * (STRING_BYTES if is_text else 4)
+    tensor = pointer(
+        "TF_AllocateTensor", STRING if is_text else FLOAT, dimensions, len(shape), c.c_size_t(size)
+    )
     data = pointer("TF_TensorData", tensor)
     if not is_text:
-        c.memmove(data, array.ctypes.data, size)
+        c.memmove(data, array.array("f", flat).tobytes(), size)
         return tensor
     for place, text in enumerate(values):
         slot = c.c_void_p(data.value + place * STRING_BYTES)
@@ -55,7 +58,7 @@ def tensor_of(values):
 
 def values_of(tensor):
     raw = c.string_at(pointer("TF_TensorData", tensor), library.TF_TensorByteSize(tensor))
-    return np.frombuffer(raw, bool if library.TF_TensorType(tensor) == BOOL else np.float32).tolist()
+    return array.array("b" if library.TF_TensorType(tensor) == BOOL else "f", raw).tolist()
 
 
 job = json.load(sys.stdin)
