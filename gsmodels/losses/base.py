@@ -59,7 +59,7 @@ def case_weights(y_true: Tensor) -> Tensor:
 def as_columns(scores: Tensor) -> Tensor:
     """Scores as `[batch, members]`."""
     if len(scores.shape) == 3 and scores.shape[2] == 1:
-        return scores[:, :, 0]
+        return ops.squeeze(scores, 2)
     if len(scores.shape) > 2:
         raise ValueError(f"`y_pred` must be [batch] or [batch, members]. Received: {tuple(scores.shape)}")
-    return scores if len(scores.shape) == 2 else scores[:, None]
+    return scores if len(scores.shape) == 2 else ops.expand_dims(scores, 1)

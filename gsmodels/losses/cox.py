@@ -1,24 +1,24 @@
+from collections.abc import Callable
 from typing import Any
 
 import keras
 from keras import ops
 
-from gsmodels.losses.base import SurvivalLoss, Tensor, as_columns, case_weights
-from gsmodels.losses.scans import running_logsumexp, tie_groups
-from gsmodels.losses.targets import ENTRY, EVENT, STRATUM, TIME, WEIGHT
+from gsmodels.losses.backend import group_ties, running_logsumexp, size_for, take_rows, with_gradient
+from gsmodels.losses.base import SurvivalLoss, Tensor, as_columns
+
+# Keeps `exp` finite where rounding at extreme scores has broken a bound.
+_LARGEST_LOG = 30.0
 
 
-def _efron_correction(share: Tensor, tied: Tensor, tied_weight: Tensor, rows: Tensor) -> Tensor:
-    """`mean_D(w) sum_l log(1 - share l / m)` over all ties, their events laid end to end in `rows` slots."""
-    ends, slot = ops.cumsum(ops.cast(tied, "int32")), ops.arange(rows, dtype="int32")
-    tie = ops.cumsum(ops.segment_sum(ops.ones_like(ends), ends, rows + 1))[:-1]
-    by_tie = ops.stack([ops.cast(ends, "float32"), ops.maximum(tied, 1.0), tied_weight])
-    tie = ops.minimum(tie, ops.shape(ends)[0] - 1)
-    end, size, weight = ops.unstack(ops.take(by_tie, tie, axis=1))
-    # Slots past the last event get a fraction of 0.
-    fraction = ops.relu(end - 1 - ops.cast(slot, "float32")) / size
-    remaining = ops.maximum(1 - fraction[:, None] * ops.take(share, tie, axis=0), 1e-7)
-    return ops.sum((weight / size)[:, None] * ops.log(remaining), axis=0)
+def _efron_slots(tied: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+    """A slot for each `l` from 1 to `m - 1` of every tie. Returns each slot's group, and its `l`."""
+    needed = ops.maximum(tied - 1, 0)
+    ends, slots = ops.cumsum(needed), size_for(ops.sum(needed), rows)
+    group = ops.cumsum(ops.segment_sum(ops.ones_like(ends[1:]), ends[:-1], slots + 1))[:-1]
+    # A spare slot gets 0, which adds nothing.
+    place = ops.maximum(take_rows(ends, group) - ops.arange(slots, dtype="int32"), 0)
+    return group, ops.cast(place, "float32")[:, None]
 
 
 def cox_loss(y_true: Tensor, scores: Tensor, ties: str = "efron") -> Tensor:
@@ -30,51 +30,67 @@ def cox_loss(y_true: Tensor, scores: Tensor, ties: str = "efron") -> Tensor:
 
     and Breslow's leaves out the term in `l`. A patient is at risk when `entry < t <= time`.
     """
-    width, rows = y_true.shape[1], ops.shape(y_true)[0]
-    scores = as_columns(scores)
-    scores = scores - ops.stop_gradient(ops.max(scores, axis=0))
-    time, event, weight = y_true[:, TIME], y_true[:, EVENT], case_weights(y_true)
-    stratum = y_true[:, STRATUM] if width > STRATUM else None
-    log_risk = scores
-    if width > WEIGHT:
-        event, log_risk = (
-            event * ops.sign(weight),
-            scores + ops.log(ops.where(weight > 0, weight, 1.0))[:, None],
-        )
-    negligible = ops.stop_gradient(ops.min(log_risk)) - 60
-    if width > WEIGHT:
-        log_risk = ops.where((weight > 0)[:, None], log_risk, negligible)
-    if width > ENTRY:
-        time, stratum = ops.concatenate([time, y_true[:, ENTRY]]), ops.concatenate([stratum, stratum])
-    groups, count, segments = tie_groups(time, stratum)
-    tie = groups[:rows] if width > ENTRY else groups
+    time, event, stratum, weight, entry = [*ops.unstack(y_true, axis=1), None, None, None][:5]
+    rows, scores = ops.shape(y_true)[0], as_columns(scores)
+    event_weight = ops.expand_dims(event if weight is None else event * weight, 1)
+    if weight is not None:
+        event *= ops.sign(weight)
+    if entry is None:
+        group, tied, segments = group_ties(time, event, stratum)
+    else:
+        # As if censored, so that an entry at the time of an event comes before it.
+        pairs = (time, entry), (event, ops.zeros_like(event)), (stratum, stratum)
+        group, tied, segments = group_ties(*map(ops.concatenate, pairs))
+        group, entry_group = group[:rows], group[rows:]
+    count, (slot_group, slot_place) = ops.shape(tied)[0], _efron_slots(tied, rows)
+    tied = ops.cast(tied, "float32")[:, None]
+    tied_weight = tied if weight is None else ops.segment_sum(event_weight, group, count)
+    one_event = 1 / ops.maximum(tied, 1.0)
+    scale = ops.divide_no_nan(1 / ops.cast(ops.shape(scores)[1], "float32"), ops.sum(tied_weight))
 
-    def accumulate(group: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Each group's largest log risk, each row's risk over that, and the log total down to each group."""
-        peak = ops.stop_gradient(ops.maximum(ops.segment_max(log_risk, group, count), negligible))
-        relative = ops.exp(log_risk - ops.take(peak, group, axis=0))
-        own = peak + ops.log(ops.maximum(ops.segment_sum(relative, group, count), 1e-10))
-        return peak, relative, running_logsumexp(own, segments)
+    def loss(scores: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        log_risk = scores = scores - ops.stop_gradient(ops.max(scores, axis=0))
+        negligible = ops.stop_gradient(ops.min(scores)) - 150
+        if weight is not None:
+            counted = weight[:, None] > 0
+            log_risk = ops.where(
+                counted, scores + ops.log(ops.where(counted, weight[:, None], 1.0)), negligible
+            )
 
-    peak, relative, log_total = accumulate(tie)
-    if width > ENTRY:
-        # Less those who have yet to enter.
-        gap = accumulate(groups[rows:])[2] - log_total
-        log_total = log_total + ops.log(-ops.expm1(ops.minimum(gap, -1e-15)))
-    log_total = ops.cast(log_total, "float32")
+        def accumulate(group: Tensor) -> tuple[Tensor, ...]:
+            """Each group's top log risk, each row's risk over that, their sums, and the running log total."""
+            peak = ops.stop_gradient(ops.maximum(ops.segment_max(log_risk, group, count), negligible))
+            relative = ops.exp(log_risk - take_rows(peak, group))
+            own = ops.maximum(ops.segment_sum(relative, group, count), 1e-10)
+            return peak, relative, own, running_logsumexp(peak + ops.log(own), segments)
 
-    event_weight = event * weight
-    tied_weight = ops.segment_sum(event_weight, tie, count)
-    total = ops.sum(tied_weight[:, None] * log_total, axis=0) - ops.sum(
-        event_weight[:, None] * scores, axis=0
-    )
-    if ties == "efron":
-        share = ops.segment_sum(event[:, None] * relative, tie, count) * ops.exp(
-            ops.minimum(peak - log_total, 30.0)
-        )
-        total = total + _efron_correction(share, ops.segment_sum(event, tie, count), tied_weight, rows)
-    events = ops.sum(event_weight)
-    return ops.mean(total) / ops.where(events > 0, events, 1.0)
+        peak, relative, own, log_total = accumulate(group)
+        if entry is not None:
+            # Less those who have yet to enter.
+            gap = accumulate(entry_group)[-1] - log_total
+            log_total = log_total + ops.log(-ops.expm1(ops.minimum(gap, -1e-15)))
+        log_total = ops.cast(log_total, "float32")
+        total = ops.sum(tied_weight * log_total) - ops.sum(event_weight * scores)
+        if ties == "efron":
+            share = own * one_event * ops.exp(ops.minimum(peak - log_total, _LARGEST_LOG))
+            gone = slot_place * take_rows(share, slot_group)
+            remaining = ops.maximum(1 - gone, 1e-7)
+            slot_weight = 1.0 if weight is None else take_rows(tied_weight * one_event, slot_group)
+            total += ops.sum(slot_weight * ops.log(remaining))
+
+        def backward(upstream: Tensor) -> Tensor:
+            """Each patient's expected events less the observed."""
+            extra = 0.0
+            if ties == "efron":
+                extra = ops.segment_sum(slot_weight * gone / remaining, slot_group, count)
+            log_jumps = ops.log(tied_weight + extra + 1e-30) - log_total
+            log_hazard = ops.cast(running_logsumexp(log_jumps, segments, reverse=True), "float32")
+            hazard = ops.exp(ops.minimum(peak + log_hazard, _LARGEST_LOG)) - extra / own
+            return (relative * take_rows(hazard, group) - event_weight) * (upstream * scale)
+
+        return total * scale, backward
+
+    return with_gradient(loss, scores) if entry is None else loss(scores)[0]
 
 
 @keras.saving.register_keras_serializable(package="gsmodels")

@@ -88,6 +88,30 @@ def test_cox_trains_alike_under_xla_with_a_short_last_batch(columns):
     assert weights[1] == pytest.approx(weights[0], abs=1e-5)
 
 
+@pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="only there is the gradient our own")
+def test_cox_has_the_right_second_derivative():
+    import tensorflow as tf
+
+    y, x = draw(5)
+    y, slope = y[:, :4], tf.constant(0.3)
+    with tf.GradientTape() as outer:
+        outer.watch(slope)
+        with tf.GradientTape() as inner:
+            inner.watch(slope)
+            value = CoxPartialLikelihood()(y, slope * x.astype("float32"))
+        gradient = inner.gradient(value, slope)
+    low, middle, high = (reference(y, (0.3 + step) * x, "efron") for step in (-1e-3, 0, 1e-3))
+    assert float(outer.gradient(gradient, slope)) == pytest.approx((low - 2 * middle + high) / 1e-6, 1e-4)
+
+
+def test_cox_takes_times_below_one_and_entries_below_zero():
+    y, scores = draw(6)
+    y[:, [0, 4]] = (y[:, [0, 4]] - 1) / 16
+    assert (y[:, 4] < 0).any()
+    assert (y[:, 0] == 0).any()
+    assert float(CoxPartialLikelihood()(y, scores)) == pytest.approx(reference(y, scores, "efron"), 1e-5)
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_cox_matches_float64_on_random_batches(seed):
     y, scores = draw(100 + seed)
