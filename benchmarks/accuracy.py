@@ -46,7 +46,8 @@ def fold_scores(name: str, arguments: argparse.Namespace) -> pd.DataFrame:
     ]
     groups += [(arguments.models.split(","), arguments.jobs, None)] if arguments.models else []
     runs = [
-        cross_validate(cohort, models, runner=Runner(jobs, kept), **plan) for models, jobs, kept in groups
+        cross_validate(cohort, models, runner=Runner(jobs, checkpoints=kept), **plan)
+        for models, jobs, kept in groups
     ]
     for note in (note for run in runs for note in run.results.notes()):
         print(name, note)

@@ -1,7 +1,3 @@
-"""`gsmodels evaluate`."""
-
-import shlex
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,42 +7,8 @@ from click.core import ParameterSource
 from gsmodels.training.options import DEFAULT_MODEL, FitOptions
 
 from .fit_options import fit_options
-from .input_options import TIMES, cohort_options
-
-
-class RecordedCommand(click.Command):
-    """Keeps its command line in `ctx.meta["command"]`, quoted so that a shell would run it again."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        names = [c.info_name or "" for c in (ctx.parent, ctx) if c and c.parent]
-        ctx.meta["command"] = shlex.join(["gsmodels", *names, *args])
-        return super().parse_args(ctx, args)
-
-
-def comma_list(kind: click.ParamType) -> Callable[..., tuple[Any, ...]]:  # type: ignore[type-arg]
-    """A callback for an option that is given several times, or once with commas."""
-
-    def split(ctx: click.Context, param: click.Parameter, lists: tuple[str, ...]) -> tuple[Any, ...]:
-        return tuple(
-            kind(part.strip(), param, ctx) for text in lists for part in text.split(",") if part.strip()
-        )
-
-    return split
-
-
-def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The options of a long run: `jobs`, `dask`, `out` and `overwrite`."""
-    folder = click.Path(file_okay=False, path_type=Path)
-    for option in (
-        click.option("--overwrite", is_flag=True, help="Replace the results already in --out."),
-        click.option("--out", type=folder, required=True, help="Folder for the results."),
-        click.option(
-            "--dask", metavar="ADDRESS", help="Run the fits on the Dask cluster with this scheduler."
-        ),
-        click.option("--jobs", type=click.IntRange(1), help="Fits at a time.  [default: one a core]"),
-    ):
-        command = option(command)
-    return command
+from .input_options import TIMES, cohort_options, comma_list
+from .run_options import RecordedCommand, run_options
 
 
 def _refuse(ctx: click.Context, names: set[str], reason: str) -> None:
@@ -66,7 +28,7 @@ def _refuse(ctx: click.Context, names: set[str], reason: str) -> None:
     metavar="A,B",
     multiple=True,
     default=[DEFAULT_MODEL],
-    callback=comma_list(click.STRING),
+    callback=comma_list(),
     help="Networks and baselines to cross-validate; see `gsmodels list`.",
 )
 @click.option(
@@ -137,7 +99,7 @@ def command(
             cohort = read_cohort(**cohort_source)
             say(*cohort.notes)
             evaluation = cross_validate(
-                cohort, options=options, runner=Runner(jobs, checkpoints, True, dask), **plan
+                cohort, options=options, runner=Runner(jobs, dask, checkpoints, progress=True), **plan
             )
         inputs = [*cohort_source.values(), plan["splits"], fitted and zoo.locate(fitted) / NETWORK]
         write_evaluation(evaluation, out, report=not no_report, command=ctx.meta["command"], inputs=inputs)

@@ -7,6 +7,7 @@ from gsmodels.training.options import DEFAULT_MODEL, NETWORKS, FitOptions
 
 from .fit_options import fit_options
 from .input_options import cohort_options
+from .run_options import worker_options
 
 
 @click.command("fit")
@@ -15,18 +16,25 @@ from .input_options import cohort_options
 @click.option("--overwrite", is_flag=True, help="Replace an earlier model in that folder.")
 @cohort_options
 @fit_options
+@worker_options
 def command(
-    model: str, out: Path, overwrite: bool, cohort_source: dict[str, Any], fit_settings: dict[str, Any]
+    model: str,
+    out: Path,
+    overwrite: bool,
+    cohort_source: dict[str, Any],
+    fit_settings: dict[str, Any],
+    **where: Any,
 ) -> None:
     """Fit a model to a cohort."""
     import gsmodels
     from gsmodels.console import say
+    from gsmodels.parallel import Workers
     from gsmodels.training.folder import check_destination
 
-    options = FitOptions(model=model, **fit_settings)
+    options, workers = FitOptions(model=model, **fit_settings), Workers(**where)
     check_destination(out, overwrite=overwrite)
     cohort = options.usable(gsmodels.read_cohort(**cohort_source))
     say(*cohort.notes)
-    fitted = gsmodels.fit(cohort, options, progress=True)
+    fitted = gsmodels.fit(cohort, options, progress=True, workers=workers)
     fitted.save(out, overwrite=overwrite)
     say(*fitted.notes, f"Wrote the model to {out}.")

@@ -1,5 +1,6 @@
 """The options that shape a fit, shared by `fit` and `evaluate`."""
 
+import os
 from typing import Any
 
 import click
@@ -13,6 +14,13 @@ def _read_source(ctx: click.Context, param: click.Parameter, model: str | None) 
     import gsmodels
 
     return model and gsmodels.read_source(model)
+
+
+def _hide_gpus(ctx: click.Context, param: click.Parameter, device: str) -> str:
+    """TensorFlow and JAX take most of a card's memory at their first use of it, even just to predict."""
+    if device == "cpu":
+        os.environ.update(CUDA_VISIBLE_DEVICES="-1", JAX_PLATFORMS="cpu")
+    return device
 
 
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -43,6 +51,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "device": {
         "type": click.Choice(DEVICES, case_sensitive=False),
         "default": "auto",
+        "callback": _hide_gpus,
         "help": "auto is a GPU where there is one.",
     },
     "precision": {

@@ -31,8 +31,14 @@ class _Times(click.ParamType):  # type: ignore[type-arg]
 TIMES = _Times()
 
 
-def _names(ctx: click.Context, param: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(name.strip() for text in lists for name in text.split(",") if name.strip())
+def comma_list(kind: Any = click.STRING) -> Callable[..., tuple[Any, ...]]:
+    """A callback for an option that is given several times, or once with commas."""
+
+    def split(ctx: click.Context, param: click.Parameter, lists: tuple[str, ...]) -> tuple[Any, ...]:
+        parts = (part.strip() for text in lists for part in text.split(","))
+        return tuple(kind(part, param, ctx) for part in parts if part)
+
+    return split
 
 
 _PATIENT_OPTIONS: dict[str, dict[str, Any]] = {
@@ -59,7 +65,7 @@ _COHORT_OPTIONS: dict[str, dict[str, Any]] = {
     "event_value": {
         "metavar": "VALUE",
         "multiple": True,
-        "callback": _names,
+        "callback": comma_list(),
         "help": "What marks an event in that column, such as 2; any other value is censored.",
     },
     "time_unit": {
@@ -69,7 +75,7 @@ _COHORT_OPTIONS: dict[str, dict[str, Any]] = {
     "covariates": {
         "metavar": "COL,COL",
         "multiple": True,
-        "callback": _names,
+        "callback": comma_list(),
         "help": "Clinical columns to use beside the genes.",
     },
     "strata": {"metavar": "COL", "help": "Column whose groups each get their own baseline hazard."},

@@ -1,12 +1,10 @@
-"""`gsmodels reproduce`."""
-
 from pathlib import Path
 from typing import Any
 
 import click
 
-from .evaluate import RecordedCommand, comma_list, run_options
-from .input_options import cohort_options
+from .input_options import cohort_options, comma_list
+from .run_options import RecordedCommand, run_options
 
 _SEED = click.option("--seed", type=click.IntRange(0), default=0, help="Seed of the splits and the fits.")
 
@@ -42,7 +40,8 @@ def _reproduce(
         cohort = read_cohort(**cohort_source)
         say(*cohort.notes)
         options = FitOptions(seed=seed, panel_size=panel_size)
-        reproduction = protocol(cohort, options, runner=Runner(jobs, checkpoints, True, dask), **plan)
+        runner = Runner(jobs, dask, checkpoints, progress=True)
+        reproduction = protocol(cohort, options, runner=runner, **plan)
         line = click.get_current_context().meta["command"]
         write_reproduction(reproduction, out, run_record(cohort, seed, line, cohort_source.values()))
     say(*reproduction.notes, f"Wrote {out}.")

@@ -9,6 +9,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+Advance = Callable[[float], None]  # moves a progress bar on
+
 # Names from users' files must not be read as markup.
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -19,7 +21,7 @@ def say(*messages: str) -> None:
 
 
 @contextmanager
-def progress_bar(description: str, total: float, *, show: bool = True) -> Iterator[Callable[[float], None]]:
+def progress_bar(description: str, total: float, *, show: bool = True) -> Iterator[Advance]:
     """Yield a function that advances a bar by the given amount."""
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
     with Progress(*columns, TimeElapsedColumn(), console=console, disable=not show) as progress:

@@ -9,9 +9,12 @@ from typing import NamedTuple
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
 from gsmodels.evaluation.names import BASELINES, CLINICAL_MODEL, NULL_MODEL, SIMPLE_MODELS
+from gsmodels.parallel import Mode
 from gsmodels.training.options import NETWORKS, FitOptions
 from gsmodels.training.prediction import Predictor
 
+# Their solvers keep other threads from running.
+_HOLD_THE_LOCK = ("coxnet", "survival-svm")
 FitPanels = Callable[[Cohort, int, Sequence[int]], Sequence[Predictor]]
 
 
@@ -32,6 +35,7 @@ class Learner:
         baseline: others are compared with the best of these.
         fit_panels: takes the cohort, a seed and panel sizes, and gives one model for each size.
         panel_size: the number of genes that `fit` is held to.
+        mode: how its fits run side by side.
     """
 
     name: str
@@ -40,6 +44,7 @@ class Learner:
     description: str = ""
     fit_panels: FitPanels | None = None
     panel_size: int | None = None
+    mode: Mode = "threads"
 
     @property
     def role(self) -> Role:
@@ -69,7 +74,8 @@ def _fit_one_panel(fit_panels: FitPanels, size: int, train: Cohort, seed: int) -
 
 def network(options: FitOptions, name: str | None = None) -> Learner:
     """The network that `gsmodels fit` would train with these options."""
-    import_module("gsmodels.training.fit")  # here, before threads race to import it
+    from gsmodels.training.fit import parallel_mode  # here, before threads race to import it
+
     return Learner(
         name or options.model,
         partial(_fit_network, options),
@@ -77,6 +83,7 @@ def network(options: FitOptions, name: str | None = None) -> Learner:
         f"{NETWORKS[options.model][2]} ({options.recipe} recipe)",
         partial(_fit_network_panels, options),
         options.panel_size,
+        parallel_mode(options.device),
     )
 
 
@@ -85,11 +92,11 @@ def baseline(name: str, panel_size: int | None = None) -> Learner:
     module_name, function, description = SIMPLE_MODELS[name]
     module = import_module(f"gsmodels.evaluation.{module_name}")
     fit, fit_panels = getattr(module, function), getattr(module, f"{function}_panels", None)
-    if fit_panels and panel_size:
-        return Learner(
-            name, partial(_fit_one_panel, fit_panels, panel_size), True, description, fit_panels, panel_size
-        )
-    return Learner(name, fit, True, description, fit_panels)
+    size = panel_size if fit_panels else None
+    fit = partial(_fit_one_panel, fit_panels, size) if fit_panels and size else fit
+    return Learner(
+        name, fit, True, description, fit_panels, size, "processes" if name in _HOLD_THE_LOCK else "threads"
+    )
 
 
 def check_names(models: Sequence[str | Learner]) -> None:

@@ -1,36 +1,31 @@
 """Fitting every learner on every split: in parallel, with progress, and resuming after an interruption."""
 
 import time
-import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from importlib.util import find_spec
+from itertools import groupby
 from pathlib import Path
 
 import joblib
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from gsmodels import __version__
 from gsmodels.arrays import Floats
 from gsmodels.console import progress_bar, say
 from gsmodels.data.cohort import Cohort
-from gsmodels.errors import GsmodelsError, InputError
+from gsmodels.errors import GsmodelsError
 from gsmodels.evaluation.baselines import NotApplicableError
 from gsmodels.evaluation.heldout import HeldOut, load_results, predict_held_out, save_results
 from gsmodels.evaluation.learners import Learner, Role
 from gsmodels.evaluation.provenance import cohort_digest
 from gsmodels.evaluation.splits import Split, derived_seed
-
-# A fit holds several copies of its expression values; the default number of jobs keeps them within this.
-_EXPRESSION_BYTES_AT_ONCE = 2 * 2**30
+from gsmodels.parallel import Workers
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class Trial:
     """One learner on one split. It needs nothing else but the cohort, so it can run anywhere."""
 
     learner: Learner
@@ -62,10 +57,6 @@ class Task:
         return {name: replace(result, seconds=seconds) for name, result in results.items()}
 
 
-def _numbered(number: int, task: Task, cohort: Cohort) -> tuple[int, dict[str, HeldOut] | str]:
-    return number, task.run(cohort)
-
-
 @dataclass(frozen=True)
 class Results:
     """Each model's predictions, split by split. A learner that failed on any split has a reason instead."""
@@ -94,19 +85,15 @@ class Results:
 
 
 @dataclass(frozen=True)
-class Runner:
+class Runner(Workers):
     """How fits are run. None of this changes what is fitted.
 
     Attributes:
-        jobs: fits at a time. The default is one a core, or fewer for a very large cohort.
         checkpoints: a folder that keeps each finished fit's predictions, and from which they are reused.
-        dask: the address of a Dask scheduler, whose workers then do the fits.
     """
 
-    jobs: int | None = None
     checkpoints: Path | None = None
     progress: bool = False
-    dask: str | None = None
 
     def run(
         self,
@@ -117,66 +104,43 @@ class Runner:
         seed: int,
         title: str = "Cross-validating",
     ) -> Results:
-        tasks = [
-            Task(learner, split, derived_seed(seed, 0, place), grid)
+        trials = [
+            Trial(learner, split, derived_seed(seed, 0, place), grid)
             for learner in learners
             for place, split in enumerate(splits)
         ]
         held_out, failures, owners = defaultdict(list), dict[str, str](), {}
-        for task, outcome in zip(tasks, self._outcomes(tasks, cohort, title), strict=True):
+        for trial, outcome in zip(trials, self._outcomes(trials, cohort, title), strict=True):
             if isinstance(outcome, str):
-                failures.setdefault(task.learner.name, outcome)
-                owners[task.learner.name] = task.learner
+                failures.setdefault(trial.learner.name, outcome)
+                owners[trial.learner.name] = trial.learner
                 continue
             for name, result in outcome.items():
                 held_out[name].append(result)
-                owners[name] = task.learner
+                owners[name] = trial.learner
         # A model scored on only the splits that suited it couldn't be compared with the others.
         complete = {name: results for name, results in held_out.items() if len(results) == len(splits)}
         roles = {name: owner.role for name, owner in owners.items() if name in complete or name in failures}
         return Results(complete, failures, roles)
 
-    @contextmanager
-    def _parallel(self, cohort: Cohort, fits: int) -> Iterator[joblib.Parallel]:
-        settings = {"return_as": "generator_unordered", "batch_size": 1}
-        if self.dask is None:
-            room = _EXPRESSION_BYTES_AT_ONCE // max(cohort.expression.nbytes, 1)
-            jobs = max(min(self.jobs or min(joblib.cpu_count(), room), fits), 1)
-            # Threads share one copy of the cohort, of TensorFlow and of each compiled graph.
-            yield joblib.Parallel(jobs, prefer="threads", **settings)
-            return
-        if find_spec("distributed") is None:
-            raise InputError('--dask needs the extra of that name: pip install ".[dask]".')
-        from distributed import Client
-
-        with Client(self.dask, timeout=10), joblib.parallel_config("dask", scatter=[cohort]):
-            yield joblib.Parallel(-1, **settings)
-
-    def _outcomes(self, tasks: list[Task], cohort: Cohort, title: str) -> list[dict[str, HeldOut] | str]:
+    def _outcomes(self, trials: list[Trial], cohort: Cohort, title: str) -> list[dict[str, HeldOut] | str]:
         paths: list[Path] = []
         if self.checkpoints:
             digest = cohort_digest(cohort)
-            paths = [self.checkpoints / f"{task.key(digest)}.npz" for task in tasks]
+            paths = [self.checkpoints / f"{trial.key(digest)}.npz" for trial in trials]
         done: dict[int, dict[str, HeldOut] | str] = {
             number: results for number, path in enumerate(paths) if (results := load_results(path))
         }
         if done and self.progress:
-            say(f"Resuming: {len(done)} of {len(tasks)} fits were already finished.")
-        waiting = [
-            joblib.delayed(_numbered)(n, task, cohort) for n, task in enumerate(tasks) if n not in done
-        ]
-        with (
-            self._parallel(cohort, len(waiting)) as parallel,
-            progress_bar(title, len(tasks), show=self.progress) as advance,
-            threadpool_limits(1),  # the cores go to whole fits, and rounding doesn't vary with their number
-            warnings.catch_warnings(),
-        ):
-            # Tuning visits penalties at which the solvers complain; the inner folds judge those fits.
-            warnings.filterwarnings("ignore", module=r"(sksurv|sklearn|gsmodels\.evaluation\.peers)")
+            say(f"Resuming: {len(done)} of {len(trials)} fits were already finished.")
+        waiting = [number for number in range(len(trials)) if number not in done]
+        with progress_bar(title, len(trials), show=self.progress) as advance:
             advance(len(done))
-            for number, outcome in parallel(waiting):
-                done[number] = outcome
-                if paths and not isinstance(outcome, str):
-                    save_results(outcome, paths[number])
-                advance(1)
-        return [done[number] for number in range(len(tasks))]
+            for mode, alike in groupby(waiting, lambda number: trials[number].learner.mode):
+                numbers = list(alike)
+                for place, outcome in self.map(Trial.run, [trials[n] for n in numbers], cohort, mode):
+                    done[numbers[place]] = outcome
+                    if paths and not isinstance(outcome, str):
+                        save_results(outcome, paths[numbers[place]])
+                    advance(1)
+        return [done[number] for number in range(len(trials))]

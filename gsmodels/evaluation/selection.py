@@ -1,6 +1,7 @@
 """How steady a model's genes are, and what a panel of each size is worth."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
@@ -105,7 +106,7 @@ def panel_curve(
 ) -> tuple[pd.DataFrame, list[str]]:
     """Held-out C-index by panel size, for genes selected in each training fold and for random ones."""
     curves = [
-        Learner(learner.name, partial(_fit_curve, learner.name, learner.fit_panels, tuple(sizes)))
+        replace(learner, fit=partial(_fit_curve, learner.name, learner.fit_panels, tuple(sizes)))
         for learner in learners
         if learner.fit_panels and learner.name in evaluation.results.held_out
     ]

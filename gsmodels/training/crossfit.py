@@ -6,13 +6,13 @@ none of its parameters has seen the outcome of a patient that it scores.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gsmodels.arrays import Floats, Ints
+from gsmodels.console import Advance
 from gsmodels.errors import InputError
 from gsmodels.genes.attribution import Attribution, Attributor
 from gsmodels.genes.screening import screen
@@ -79,7 +79,7 @@ def _replica(task: Task, recipe: Recipe, model: int, inputs: dict[str, Floats]) 
     )
 
 
-def crossfit(task: Task, recipe: Recipe, design: Design, advance: Callable[[float], None]) -> CrossFit:
+def crossfit(task: Task, recipe: Recipe, design: Design, advance: Advance) -> CrossFit:
     cohort, strata, models = task.cohort, task.strata, len(task.rows)
     features, columns = design.matrix, design.panels
     if columns is None:

@@ -34,6 +34,10 @@ class Engine:
         self.risk = jax.jit(jax.vmap(self._risk))
         self._explain = jax.jit(jax.grad(self._total_risk, has_aux=True))
 
+    def batch_size(self, most: int) -> int:
+        """One size for all replicas, and a coarse one, so that folds share their compiled code."""
+        return most - most % 8 if most > 32 else most
+
     def start(self, replicas: Sequence[Replica]) -> JaxRun:
         return JaxRun(self, replicas)
 
@@ -92,17 +96,15 @@ class JaxRun:
         self._state, self._data = jax.device_put((self._state, self._data), engine.device)
 
     def train(self, batches: Sequence[Ints]) -> Floats:
-        # One size for all replicas, and a coarse one, so that folds share their compiled code.
-        size = min(own.shape[1] for own in batches)
-        size -= size % 8 if size > 32 else 0
+        size = self._engine.batch_size(min(own.shape[1] for own in batches))
         stacked = np.stack([own[:, :size] for own in batches])
         self._state, losses = self._engine.epoch(self._state, *self._data, stacked)
         return np.asarray(losses)
 
     def risks(self, rows: Sequence[Ints]) -> list[Floats]:
-        padded = _stacked([rows[place % len(rows)] for place in range(self._count)])
+        padded = _stacked([own if len(own) else np.zeros(1, int) for own in rows])
         risks = np.asarray(self._engine.risk(self._state[0], self._data[0], padded))
-        return [risk[: len(own)] for risk, own in zip(risks, rows, strict=False)]
+        return [risk[: len(own)] for risk, own in zip(risks, rows, strict=True)]
 
-    def weights(self) -> list[Weights]:
-        return [[weight[place] for weight in self._state[0]] for place in range(self._count)]
+    def weights(self, replicas: slice = slice(None)) -> list[Weights]:
+        return [[weight[place] for weight in self._state[0]] for place in range(self._count)[replicas]]

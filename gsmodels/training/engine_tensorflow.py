@@ -48,6 +48,9 @@ class Engine:
                 self._graphs[function.__name__] = traced
         return self._graphs[function.__name__]
 
+    def batch_size(self, most: int) -> None:
+        """Each replica keeps its own."""
+
     def start(self, replicas: Sequence[Replica]) -> TensorFlowRun:
         with tf.device(self.device):
             return TensorFlowRun(self, replicas)
@@ -145,12 +148,14 @@ class TensorFlowRun:
     def risks(self, rows: Sequence[Ints]) -> list[Floats]:
         arguments = [
             (variables[0], data[0], _indices(own))
-            for variables, data, own in zip(self._variables, self._data, rows, strict=False)
+            for variables, data, own in zip(self._variables, self._data, rows, strict=True)
+            if len(own)
         ]
-        return [np.asarray(risk) for risk in self._each(self._engine.risk, arguments)]
+        risks = iter(self._each(self._engine.risk, arguments))
+        return [np.asarray(next(risks) if len(own) else []) for own in rows]
 
-    def weights(self) -> list[Weights]:
-        return [[weight.value() for weight in variables[0]] for variables in self._variables]
+    def weights(self, replicas: slice = slice(None)) -> list[Weights]:
+        return [[weight.value() for weight in variables[0]] for variables in self._variables[replicas]]
 
 
 def _indices(values: Ints) -> Tensor:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Floats, Ints
+from gsmodels.console import Advance
 from gsmodels.data.known_patients import KnownPatients
 from gsmodels.data.schema import InputSchema
 from gsmodels.errors import InputError
@@ -27,8 +27,6 @@ from gsmodels.training.paths import Design
 from gsmodels.training.prediction import default_times
 from gsmodels.training.selection import FirstStage
 from gsmodels.training.task import Task
-
-Advance = Callable[[float], None]
 
 
 def _second_stage(first: FirstStage, panels: list[Ints], advance: Advance) -> tuple[CrossFit, GeneFeatures]:

@@ -4,29 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
+from functools import partial
 from importlib import import_module
-from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from gsmodels.arrays import Ints
 from gsmodels.console import progress_bar, quiet_libraries
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
 from gsmodels.genes.table import top_genes
+from gsmodels.parallel import Mode, Workers, blas_limit
 from gsmodels.training.folds import assign_folds
 from gsmodels.training.options import NETWORKS, FitOptions
 from gsmodels.training.task import Task
 
 with quiet_libraries():
     from gsmodels.models import Recipe
-    from gsmodels.training.finishing import Advance, finish
+    from gsmodels.training.finishing import finish
     from gsmodels.training.fitted import FittedModel
-    from gsmodels.training.loop import resolve_hardware
+    from gsmodels.training.loop import batches_fits, resolve_hardware
     from gsmodels.training.selection import FirstStage
-
-_LARGE_CELLS = 20_000_000
 
 
 def recipe_for(options: FitOptions) -> Recipe:
@@ -38,28 +36,45 @@ def recipe_for(options: FitOptions) -> Recipe:
     return replace(recipe, **options.settings)
 
 
-def fit(cohort: Cohort, options: FitOptions | None = None, *, progress: bool = False) -> FittedModel:
-    """Fit a model. Everything that it learns, it learns from `cohort`."""
+def _task(cohort: Cohort, options: FitOptions) -> tuple[Task, Recipe]:
+    recipe, rank = recipe_for(options), options.normalize == "rank"
+    device, precision = resolve_hardware(options.device, options.precision)
+    return Task(cohort, recipe.inner_folds, options.seed, precision, device, rank, options.source), recipe
+
+
+def parallel_mode(device: str) -> Mode:
+    return "convoy" if batches_fits(device) else "threads"
+
+
+def fit(
+    cohort: Cohort,
+    options: FitOptions | None = None,
+    *,
+    progress: bool = False,
+    workers: Workers | None = None,
+) -> FittedModel:
+    """Fit a model. Everything that it learns, it learns from `cohort`. `workers` run any resamples."""
     options = options or FitOptions()
-    return fit_panels(cohort, options, [options.panel_size], progress=progress)[0]
+    return fit_panels(cohort, options, [options.panel_size], progress=progress, workers=workers)[0]
 
 
 def fit_panels(
-    cohort: Cohort, options: FitOptions, sizes: Sequence[int | None], *, progress: bool = False
+    cohort: Cohort,
+    options: FitOptions,
+    sizes: Sequence[int | None],
+    *,
+    progress: bool = False,
+    workers: Workers | None = None,
 ) -> list[FittedModel]:
     """A model for each panel size, from one selection stage. None is the model's own choice of genes."""
     cohort = options.usable(cohort)
-    recipe = recipe_for(options)
-    device, precision = resolve_hardware(options.device, options.precision)
-    rank = options.normalize == "rank"
-    task = Task(cohort, recipe.inner_folds, options.seed, precision, device, rank, options.source)
+    task, recipe = _task(cohort, options)
     has_panel = [size is not None or recipe.selects_genes for size in sizes]
     largest = max(size or 0 for size in sizes)
-    description = f"Fitting {options.model} on the {device.upper()} in {precision}"
+    description = f"Fitting {options.model} on the {task.device.upper()} in {task.precision}"
     with (
         progress_bar(description, 1 + sum(has_panel) + options.resamples, show=progress) as advance,
-        # On small products a second BLAS thread gains little, and on a busy machine it loses a lot.
-        threadpool_limits(1 if cohort.expression.size < _LARGE_CELLS else None, "blas"),
+        blas_limit(cohort),
     ):
         first = FirstStage.run(task, recipe, largest, advance)
         nested = first.rankings(largest) if largest else []
@@ -67,27 +82,27 @@ def fit_panels(
             [genes[:size] for genes in nested] if size else first.rankings(None) if panel else None
             for size, panel in zip(sizes, has_panel, strict=True)
         ]
-        resampled = _resampled(
-            task, recipe, [own and len(own[-1]) for own in chosen], options.resamples, advance
-        )
+        lengths = [len(panels[-1]) if panels else 0 for panels in chosen]
+        select = partial(_select_in_half, options, lengths)
+        halves = {}
+        for number, selections in (workers or Workers()).map(
+            select, range(options.resamples), cohort, parallel_mode(task.device)
+        ):
+            halves[number] = selections
+            advance(1)
+        resampled = [[halves[number][place] for number in sorted(halves)] for place in range(len(sizes))]
         return [
             finish(first, panels, replace(options, panel_size=size), own, advance)
             for size, panels, own in zip(sizes, chosen, resampled, strict=True)
         ]
 
 
-def _resampled(
-    task: Task, recipe: Recipe, sizes: list[Any], count: int, advance: Advance
-) -> list[list[Ints]]:
-    """For each panel size (None without a panel), the genes selected in `count` random halves."""
-    selections: list[list[Ints]] = [[] for _ in sizes]
-    largest = max(size or 0 for size in sizes)
-    for resample in range(count):
-        # Halves come in complementary pairs, so that every patient is used equally.
-        halves = assign_folds(task.cohort, 2, task.seed + 1 + resample // 2)
-        half = task.cohort.take(np.flatnonzero(halves == resample % 2))
-        stage = FirstStage.run(replace(task, cohort=half, seed=task.seed + 1 + resample), recipe, 0, advance)
-        ranking = stage.rankings(largest)[-1] if largest else np.array([], dtype=int)
-        for own, size in zip(selections, sizes, strict=True):
-            own.append(ranking[:size] if size else top_genes(stage.fit.attributions[-1].size))
-    return selections
+def _select_in_half(options: FitOptions, sizes: list[int], resample: int, cohort: Cohort) -> list[Ints]:
+    """For each panel size (0 without a panel), the genes selected in a random half of the patients."""
+    # Halves come in complementary pairs, so that every patient is used equally.
+    halves = assign_folds(cohort, 2, options.seed + 1 + resample // 2)
+    half = cohort.take(np.flatnonzero(halves == resample % 2))
+    task, recipe = _task(half, replace(options, seed=options.seed + 1 + resample))
+    stage = FirstStage.run(task, recipe, 0, lambda _: None)
+    ranking = stage.rankings(max(sizes))[-1] if any(sizes) else np.array([], dtype=int)
+    return [ranking[:size] if size else top_genes(stage.fit.attributions[-1].size) for size in sizes]

@@ -5,16 +5,19 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib import import_module
+from itertools import pairwise
 from typing import Any
 
 import keras
 import numpy as np
 
 from gsmodels.arrays import Floats, Ints
+from gsmodels.console import Advance
 from gsmodels.errors import InputError, TrainingError
 from gsmodels.models import Recipe
+from gsmodels.training.convoy import together
 from gsmodels.training.step import Replica, Run, Step, Weights
 
 _building = threading.Lock()
@@ -36,6 +39,11 @@ def resolve_hardware(device: str, precision: str) -> tuple[str, str]:
             'No GPU was found. Install the CUDA libraries with pip install ".[cuda]", or use --device cpu.'
         )
     return "cpu", "float32" if precision == "auto" else precision
+
+
+def batches_fits(device: str) -> bool:
+    """Whether several fits train faster as one batch: on a GPU, with the engine that stacks its replicas."""
+    return keras.backend.backend() == "jax" and resolve_hardware(device, "auto")[0] == "gpu"
 
 
 @lru_cache(maxsize=16)
@@ -64,40 +72,76 @@ def _steps_an_epoch(recipe: Recipe, patients: int) -> int:
     return max(min(steps, patients // 4), 1)
 
 
+class _Job:
+    """One fit's replicas, which have the same number of steps and stop at the same epoch."""
+
+    def __init__(
+        self, engine: Any, replicas: Sequence[Replica], monitor: Monitor | None, advance: Advance
+    ) -> None:
+        self.engine, self.replicas, self.monitor, self.advance = engine, replicas, monitor, advance
+        self.recipe: Recipe = engine.step.recipe
+        fewest = min(len(replica.rows) for replica in replicas)
+        self.steps = _steps_an_epoch(self.recipe, fewest)
+        self.shape = self.steps, engine.batch_size(fewest // self.steps)
+        self._shufflers = [np.random.default_rng([replica.seed, 1]) for replica in replicas]
+        self.watched = [*(monitor.rows if monitor else ()), *[np.arange(0)] * len(replicas)][: len(replicas)]
+        self.score, self.epoch, self.weights = -np.inf, 0, list[Weights]()
+        self.stopped = self.diverged = False
+
+    def batches(self) -> list[Ints]:
+        orders = (
+            rng.permutation(len(own.rows)) for rng, own in zip(self._shufflers, self.replicas, strict=True)
+        )
+        return [order[len(order) % self.steps :].reshape(self.steps, -1) for order in orders]
+
+    def judge(
+        self, epoch: int, losses: Floats, risks: list[Floats], weights: Callable[[], list[Weights]]
+    ) -> None:
+        """Keep the weights if this epoch is the best so far, and decide whether to go on."""
+        if not np.isfinite(losses).all():
+            self.epoch, self.stopped, self.diverged = epoch, True, True
+            return
+        self.stopped = epoch == self.recipe.epochs
+        if self.monitor is not None:
+            if (score := self.monitor.score(risks[: len(self.monitor.rows)])) > self.score:
+                self.score, self.epoch, self.weights = score, epoch, weights()
+            self.stopped |= epoch - self.epoch >= self.recipe.patience
+        if self.stopped and not self.weights:
+            self.epoch, self.weights = epoch, weights()
+        self.advance((1 + self.stopped * (self.recipe.epochs - epoch)) / self.recipe.epochs)
+
+
+def _train_jobs(jobs: list[_Job]) -> list[_Job]:
+    """Train the jobs' replicas in step. A job that has stopped goes along, unheeded, until the last does."""
+    run: Run = jobs[0].engine.start([replica for job in jobs for replica in job.replicas])
+    spans = [slice(*ends) for ends in pairwise(np.cumsum([0, *(len(job.replicas) for job in jobs)]))]
+    watched = [rows for job in jobs for rows in job.watched]
+    epoch = 0
+    while not all(job.stopped for job in jobs):
+        epoch += 1
+        losses = run.train([batches for job in jobs for batches in job.batches()])
+        risks = run.risks(watched) if any(map(len, watched)) else []
+        for job, own in zip(jobs, spans, strict=True):
+            if not job.stopped:
+                job.judge(epoch, losses[own], risks[own], partial(run.weights, own))
+    return jobs
+
+
 def train(
     engine: Any,
     replicas: Sequence[Replica],
     monitor: Monitor | None = None,
-    advance: Callable[[float], None] = lambda _: None,
+    advance: Advance = lambda _: None,
 ) -> tuple[list[Weights], int]:
-    """Train the replicas in step. Returns their weights at the monitor's best epoch (or the last), and it.
+    """Train the replicas. Returns their weights at the monitor's best epoch (or the last), and that epoch.
 
     `advance` is told of progress in shares that add up to 1.
     """
-    recipe = engine.step.recipe
-    run: Run = engine.start(replicas)
-    shufflers = [np.random.default_rng([replica.seed, 1]) for replica in replicas]
-    sizes = [len(replica.rows) for replica in replicas]
-    # The same for every replica, so that an epoch means the same to each.
-    steps = _steps_an_epoch(recipe, min(sizes))
-    best_score, best_epoch, best_weights = -np.inf, 0, None
-    for epoch in range(1, recipe.epochs + 1):
-        orders = (rng.permutation(size) for rng, size in zip(shufflers, sizes, strict=True))
-        losses = run.train([order[len(order) % steps :].reshape(steps, -1) for order in orders])
-        if not np.isfinite(losses).all():
-            raise TrainingError(_diverged(epoch))
-        advance(1 / recipe.epochs)
-        if monitor is None:
-            continue
-        if (score := monitor.score(run.risks(monitor.rows))) > best_score:
-            best_score, best_epoch, best_weights = score, epoch, run.weights()
-        elif epoch - best_epoch >= recipe.patience:
-            break
-    advance(1 - epoch / recipe.epochs)
-    weights = best_weights or run.weights()
-    if not all(np.isfinite(weight).all() for own in weights for weight in own):
-        raise TrainingError(_diverged(epoch))
-    return weights, best_epoch or epoch
+    job = _Job(engine, replicas, monitor, advance)
+    together(_train_jobs, job, (engine, job.shape))
+    if job.diverged or not all(np.isfinite(weight).all() for own in job.weights for weight in own):
+        raise TrainingError(_diverged(job.epoch))
+    return job.weights, job.epoch
 
 
 def _diverged(epoch: int) -> str:

@@ -64,8 +64,8 @@ class FitOptions:
             "recipe": RECIPES,
             "precision": PRECISIONS,
             "normalize": NORMALIZATIONS,
+            "device": DEVICES,
         }
-        known |= {"device": DEVICES}
         for name, choices in known.items():
             if getattr(self, name) not in choices:
                 raise InputError(

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from gsmodels.arrays import Ints
+from gsmodels.console import Advance
 from gsmodels.errors import InputError, TrainingError
 from gsmodels.genes.panels import LARGEST_AUTOMATIC_PANEL, Evidence, choose_size, rank_genes
 from gsmodels.models import Recipe
@@ -25,7 +25,7 @@ class FirstStage:
     fit: CrossFit
 
     @classmethod
-    def run(cls, task: Task, recipe: Recipe, size: int, advance: Callable[[float], None]) -> FirstStage:
+    def run(cls, task: Task, recipe: Recipe, size: int, advance: Advance) -> FirstStage:
         """`size` is the largest panel that will be asked for."""
         cohort = task.cohort
         features = GeneFeatures.learn(

@@ -45,10 +45,10 @@ class Run(Protocol):
         """One step for each row of each replica's `[steps, batch]` places in its `rows`. Returns losses."""
 
     def risks(self, rows: Sequence[Ints]) -> list[Floats]:
-        """Each replica's ensemble risk for its patients in `rows`."""
+        """Each replica's ensemble risk for its patients in `rows`, who may be none."""
 
-    def weights(self) -> list[Weights]:
-        """A copy of each replica's weights."""
+    def weights(self, replicas: slice = ...) -> list[Weights]:
+        """A copy of these replicas' weights."""
 
 
 class Step:

@@ -151,7 +151,11 @@ def test_a_run_resumes_only_for_the_same_inputs_and_options(truth, tmp_path):
     def run(cohort=truth.cohort, **changes):
         before = len(FITS)
         evaluation = quick(
-            cohort, [Learner("m", interrupted)], baselines="none", runner=Runner(1, tmp_path), **changes
+            cohort,
+            [Learner("m", interrupted)],
+            baselines="none",
+            runner=Runner(1, checkpoints=tmp_path),
+            **changes,
         )
         return len(FITS) - before, evaluation
 

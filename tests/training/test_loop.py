@@ -14,6 +14,7 @@ from gsmodels.data.simulate import simulate
 from gsmodels.errors import TrainingError
 from gsmodels.evaluation.concordance import harrell_c
 from gsmodels.models import AutoRecipe, GAENETRecipe, NMTLRRecipe
+from gsmodels.parallel import Workers
 from gsmodels.training.features import GeneFeatures
 from gsmodels.training.loop import Monitor, engine_for, train
 from gsmodels.training.step import Replica
@@ -85,6 +86,45 @@ def test_the_best_epochs_weights_are_kept():
     assert epoch == 3
     assert sum(progress) == pytest.approx(1)
     assert_close(kept, train(engine(PLAIN), [own])[0][0], 1e-6)
+
+
+def test_a_convoy_trains_as_one_batch_and_gives_each_fit_its_own_result(monkeypatch):
+    shared = engine(replace(PLAIN, epochs=6, patience=2))
+
+    def fit(seed, _):
+        if seed == 3:
+            return "gave up"
+        # Each stops at another epoch, and one diverges.
+        scores = iter([*range(seed + 1), *[-1] * 9])
+        rows, x = np.arange(seed, 128 + seed), X * (np.nan if seed == 2 else 1)
+        monitor = Monitor([np.arange(200, 230 + seed)], lambda risks: next(scores) + 0 * risks[0][29 + seed])
+        try:
+            return train(shared, [replica(PLAIN, rows, 2 * seed + n, x) for n in range(2)], monitor)
+        except TrainingError:
+            return "diverged"
+
+    alone, start, batches = [fit(seed, None) for seed in range(5)], shared.start, []
+    monkeypatch.setattr(shared, "start", lambda replicas: batches.append(len(replicas)) or start(replicas))
+    results = dict(Workers(jobs=1).map(fit, range(5), COHORT, "convoy"))
+    assert batches == [8]
+    assert (results[2], results[3]) == ("diverged", "gave up")
+    for seed in (0, 1, 4):
+        assert results[seed][1] == alone[seed][1] == seed + 1
+        for ours, expected in zip(results[seed][0], alone[seed][0], strict=True):
+            assert_close(ours[:1], expected[:1], 1e-5)
+
+
+def test_a_failure_of_the_batch_reaches_every_fit_of_a_convoy(monkeypatch):
+    def out_of_memory(_):
+        raise MemoryError
+
+    def fit(seed, _):
+        with pytest.raises(MemoryError):
+            train(engine(PLAIN), [replica(PLAIN, np.arange(128), seed)])
+        return seed
+
+    monkeypatch.setattr(engine(PLAIN), "start", out_of_memory)
+    assert dict(Workers().map(fit, range(3), COHORT, "convoy")) == {0: 0, 1: 1, 2: 2}
 
 
 def test_the_gate_is_constrained_after_every_update():
