@@ -36,7 +36,7 @@ def parse_scale(name: str | None) -> Scale | None:
 
 
 def batches(values: Floats) -> Iterator[slice]:
-    """Slices of rows whose temporaries stay small."""
+    """Slices of rows whose temporaries stay in the processor's cache."""
     step = 1 + 250_000 // max(values.shape[1], 1)
     return (slice(start, start + step) for start in range(0, len(values), step))
 

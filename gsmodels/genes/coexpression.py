@@ -10,7 +10,7 @@ from gsmodels.arrays import Bools, Floats
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
 from gsmodels.training.features import GeneFeatures
-from gsmodels.training.risk_sets import stratum_means
+from gsmodels.training.risk_sets import within_strata
 
 _SMALLEST_GROUP = 5
 
@@ -63,7 +63,7 @@ def coexpression(
         )
     features = GeneFeatures.learn(cohort).transform(cohort.expression)[:, columns].astype(np.float64)
     # Differences between strata would pass for co-expression.
-    features -= stratum_means(features, cohort.stratum_codes)[cohort.stratum_codes]
+    features = within_strata(features, cohort.stratum_codes)
     features[np.isnan(cohort.expression[:, columns])] = np.nan
 
     pairs = np.triu_indices(len(names), 1)

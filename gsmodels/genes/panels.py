@@ -12,7 +12,7 @@ import numpy as np
 
 from gsmodels.arrays import Bools, Floats, Ints
 from gsmodels.training.forward_cox import ForwardCox
-from gsmodels.training.risk_sets import stratum_means
+from gsmodels.training.risk_sets import within_strata
 from gsmodels.training.task import Task
 
 BLOCK_CORRELATION = 0.75
@@ -72,8 +72,7 @@ def rank_genes(
     leads = np.stack([agreement**2 * spread, marginal + evidence.interacting]) - (spread == 0)
     shortlist = np.unique(np.argsort(-leads)[:, : max(_SHORTLIST, 3 * size)])
     agreement, strength = agreement[shortlist], _top(marginal)
-    candidates = features[:, shortlist] / deviation[shortlist]
-    candidates -= stratum_means(candidates, strata)[strata]
+    candidates = within_strata(features[:, shortlist] / deviation[shortlist], strata)
     unit, squares = candidates[rows] / (np.linalg.norm(candidates[rows], axis=0) + 1e-12), candidates**2
     bonus = evidence.interacting[shortlist] - 1e9 * (spread[shortlist] == 0)
     represented, explained = np.zeros(len(shortlist), dtype=bool), np.zeros((size, len(shortlist)))

@@ -96,15 +96,18 @@ class Engine:
         batch = {name: tf.gather(values, rows) for name, values in inputs.items()}
         return self.step.risk([weight.value() for weight in weights], batch)
 
+    def _explained(self, weights: Weights, inputs: Inputs) -> dict[str, Tensor]:
+        with tf.GradientTape() as tape:
+            tape.watch(inputs["genes"])
+            outputs = self.step.outputs(weights, inputs)
+            risk = tf.reduce_mean(outputs["risk"], axis=1)
+        return outputs | {"gradient": tape.gradient(risk, inputs["genes"])}
+
     def explain(self, weights: Weights, inputs: Inputs) -> dict[str, Floats]:
         """The network's outputs, and as `gradient` that of its ensemble risk with respect to the genes."""
         with tf.device(self.device):
-            inputs = tf.nest.map_structure(tf.convert_to_tensor, inputs)
-            with tf.GradientTape() as tape:
-                tape.watch(inputs["genes"])
-                outputs = self.step.outputs(weights, inputs)
-                risk = tf.reduce_mean(outputs["risk"], axis=1)
-            outputs["gradient"] = tape.gradient(risk, inputs["genes"])
+            arguments = tf.nest.map_structure(tf.convert_to_tensor, (weights, inputs))
+            outputs = self.graph(self._explained, *arguments)(*arguments)
         return {name: np.asarray(values, dtype=np.float32) for name, values in outputs.items()}
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from gsmodels.arrays import Floats
 from gsmodels.data.cohort import Scale
-from gsmodels.data.scales import spread_rows
+from gsmodels.data.scales import batches, spread_rows
 from gsmodels.training.features import GeneFeatures, log_expression
 
 MAX_MISSING_WEIGHT = 0.2
@@ -43,7 +43,10 @@ def familiarity_tables(expression: Floats, features: GeneFeatures, importance: F
         "importance": (importance / (importance.sum() + 1e-30)).astype(np.float32),
     }
     sample = spread_rows(expression, _REFERENCE_PATIENTS)
-    strangeness, missing_weight = _strangeness(np, sample, features.scale, features.tables | tables)
+    parts = [
+        _strangeness(np, sample[rows], features.scale, features.tables | tables) for rows in batches(sample)
+    ]
+    strangeness, missing_weight = np.hstack(parts)
     # A new patient lies further from the training mean than those who made it.
     unseen = (len(expression) + 1) / max(len(expression) - 3, 1)
     return tables | {

@@ -15,11 +15,10 @@ import pandas as pd
 
 from gsmodels.arrays import Floats
 from gsmodels.data.cohort import Patients, Scale
-from gsmodels.data.scales import moments, spread_rows
+from gsmodels.data.scales import batches, moments, spread_rows
 from gsmodels.errors import InputError
 
 _SAMPLE_ROWS = 1000  # enough for each gene's quantiles and moments
-_CHUNK_CELLS = 250_000  # temporaries stay in the processor's cache
 _TAIL = 0.02
 
 
@@ -110,7 +109,7 @@ class GeneFeatures:
             tables = {"rank_reference": _distinct(moments(logged)[0])}
             logged = log_expression(np, values, patients.scale, tables)
         parts = []
-        for block in np.array_split(logged, min(logged.size // _CHUNK_CELLS + 1, logged.shape[1]), axis=1):
+        for block in (logged[:, columns] for columns in batches(logged.T)):
             low, high = _outlier_bounds(block)
             parts.append((low, high, *moments(np.clip(block, low, high))))
         low, high, centre, spread = np.concatenate(parts, axis=1)
@@ -127,9 +126,7 @@ class GeneFeatures:
     def transform(self, expression: Floats) -> Floats:
         """float32 features, `[samples, genes]`."""
         features = np.empty(expression.shape, dtype=np.float32)
-        step = _CHUNK_CELLS // expression.shape[1] + 1
-        for start in range(0, len(expression), step):
-            rows = slice(start, start + step)
+        for rows in batches(expression):
             features[rows] = gene_features(np, expression[rows], self.scale, self.tables)
         return features
 

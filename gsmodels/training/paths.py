@@ -16,7 +16,7 @@ import pandas as pd
 from gsmodels.arrays import Floats, Ints
 from gsmodels.training.blending import blend_weights, borrowing_weights
 from gsmodels.training.ridge import fit_ridge_cox
-from gsmodels.training.risk_sets import stratum_means
+from gsmodels.training.risk_sets import stratum_means, within_strata
 from gsmodels.training.sparse_path import SparsePath, fit_sparse_path
 from gsmodels.training.task import Task
 
@@ -98,8 +98,7 @@ def _spread_of_genes(task: Task, scores: Floats) -> float:
 
 def _imitation(task: Task, design: Design, teacher: Floats, columns: list[Ints]) -> _Linear:
     """Least squares of each model's first-stage score on its panel and the covariates, lightly penalised."""
-    everything = np.hstack([design.matrix, task.covariates], dtype=np.float64)
-    everything -= stratum_means(everything, task.strata)[task.strata]
+    everything = within_strata(np.hstack([design.matrix, task.covariates], dtype=np.float64), task.strata)
     weights = np.zeros((everything.shape[1], len(columns)))
     for model, (panel, rows) in enumerate(zip(columns, task.rows, strict=True)):
         own = np.r_[panel, len(design.spread) : everything.shape[1]]

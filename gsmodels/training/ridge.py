@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 from gsmodels.arrays import Bools, Floats, Ints
-from gsmodels.training.risk_sets import OUT_OF_FOLD_EVIDENCE, RiskSets, stratum_means
+from gsmodels.training.risk_sets import OUT_OF_FOLD_EVIDENCE, RiskSets, stratum_means, within_strata
 
 # In units of the information in an average principal component.
 PENALTIES = np.geomspace(10**-2.5, 10**3, 15)
@@ -52,12 +52,20 @@ class RidgeCox:
         )
 
 
-def principal_scores(features: Floats) -> Floats:
-    """Orthogonal columns `Z` with `Z Z' = X X'`. Past 1,200 rows and columns, only the leading 1,200."""
+def principal_scores(features: Floats, strata: Ints | None = None) -> Floats:
+    """Orthogonal columns `Z` with `Z Z' = X X'`. Past 1,200 rows and columns, only the leading 1,200.
+
+    With `strata`, `X` is centred within each. A large one is not copied for that.
+    """
+
+    def centred(values: Floats) -> Floats:
+        return values if strata is None else within_strata(values, strata)
+
     if min(features.shape) > _MAX_RANK:
         sketch = np.random.default_rng(0).standard_normal((len(features), _MAX_RANK), dtype=np.float32)
-        basis = np.linalg.qr(features @ (features.T @ sketch))[0]
+        basis = centred(np.linalg.qr(centred(features @ (features.T @ centred(sketch))))[0])
         return np.asarray(basis @ principal_scores(basis.T @ features))
+    features = centred(features)
     wide = features.shape[0] <= features.shape[1]
     gram = features @ features.T if wide else features.T @ features
     values, vectors = np.linalg.eigh(gram.astype(np.float64))
@@ -68,10 +76,11 @@ def principal_scores(features: Floats) -> Floats:
 def _minimize(sets: RiskSets, blocks: list[tuple[slice, Floats]], penalty: Floats, mask: Floats) -> Floats:
     """Coefficients `[features, columns]` that maximise each column's penalised likelihood."""
     ends = np.cumsum([design.shape[1] for _, design in blocks])
+    blocks = [(rows, design.astype(np.float32)) for rows, design in blocks]  # halves the products' time
 
     def to_patients(coefficients: Floats) -> Floats:
-        scores = np.zeros(mask.shape)
-        for (rows, design), part in zip(blocks, np.split(coefficients, ends[:-1]), strict=True):
+        scores, parts = np.zeros(mask.shape), np.split(coefficients.astype(np.float32), ends[:-1])
+        for (rows, design), part in zip(blocks, parts, strict=True):
             scores[rows] += design @ part
         return scores
 
@@ -82,7 +91,7 @@ def _minimize(sets: RiskSets, blocks: list[tuple[slice, Floats]], penalty: Float
     scores, previous_size = np.zeros(mask.shape), np.full(mask.shape[1], np.inf)
     for _ in range(_MAX_ITERATIONS):
         relative, at_risk, expected = sets.hazards(scores, mask)
-        residuals = events - expected
+        residuals = (events - expected).astype(np.float32)
         gradient = np.vstack([design.T @ residuals[rows] for rows, design in blocks]) - penalty * coefficients
         scaled = preconditioner * gradient
         size = (scaled * gradient).sum(axis=0) + 1e-30
@@ -126,13 +135,17 @@ def fit_ridge_cox(
     order, models = sets.order, folds.max() + 2
     stratified = len(sets.strata) > 1
     gene_means, covariate_means = stratum_means(genes, strata), stratum_means(covariates, strata)
-    centred = genes - gene_means[strata] if stratified else genes
     covariates = covariates - covariate_means[strata]
-    basis = principal_scores if allowed is None else lambda features: features.astype(np.float64)
-    shared = basis(centred)[order]
+
+    def basis(features: Floats, codes: Ints) -> Floats:
+        if allowed is None:
+            return principal_scores(features, codes if stratified else None)
+        return (within_strata(features, codes) if stratified else features).astype(np.float64)
+
+    shared = basis(genes, strata)[order]
     blocks = [(slice(None), shared)]
     if stratified:
-        blocks += [(rows, basis(centred[order[rows]])) for rows in sets.strata]
+        blocks += [(rows, basis(genes[order[rows]], strata[order[rows]])) for rows in sets.strata]
     gene_ends = np.cumsum([design.shape[1] for _, design in blocks])
 
     unit = event.mean() * (shared**2).sum() / shared.shape[1] if shared.size else 1.0
@@ -164,7 +177,7 @@ def fit_ridge_cox(
             continue
         dual = np.zeros((len(time), models), dtype=np.float32)
         dual[order[rows]] = design @ (part / (design**2).sum(axis=0)[:, None])
-        by_block.append(centred.T @ dual)
+        by_block.append(genes.T @ (within_strata(dual, strata) if stratified else dual))
     gene_weights = np.repeat(by_block[0][:, None], len(gene_means), axis=1)
     if stratified:
         gene_weights[:, np.unique(strata)] += np.stack(by_block[1:], axis=1)

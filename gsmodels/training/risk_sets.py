@@ -79,3 +79,8 @@ def stratum_means(values: Floats, strata: Ints) -> Floats:
     """The mean of `values` along its first axis in each stratum, `[strata, ...]`."""
     membership = (strata == np.arange(strata.max() + 1)[:, None]).astype(values.dtype)
     return np.tensordot(membership / np.maximum(membership.sum(axis=1, keepdims=True), 1), values, axes=1)
+
+
+def within_strata(values: Floats, strata: Ints) -> Floats:
+    """`values` less their stratum's mean."""
+    return np.asarray(values - stratum_means(values, strata)[strata])

@@ -10,10 +10,11 @@ import numpy as np
 
 from gsmodels.arrays import Floats, Ints
 from gsmodels.training.forward_cox import ForwardCox
-from gsmodels.training.risk_sets import RiskSets, stratum_means
+from gsmodels.training.risk_sets import RiskSets, stratum_means, within_strata
 
 _MOST_TERMS = 30
 _PAIR_SHORTLIST = 200
+_BLOCK = 250
 _PENALTY = 4.0
 
 
@@ -60,13 +61,26 @@ def _grow(
     return chosen, evidence
 
 
+def _likeliest_pairs(features: Floats, residuals: Floats) -> Ints:
+    """The features whose product with another covaries most with the residuals, each with that other."""
+    weighted, strongest = features.T * residuals, np.zeros(features.shape[1], dtype=np.float32)
+    for start in range(0, len(weighted), _BLOCK):  # the matrix of products is symmetric, so half will do
+        block, rest = slice(start, start + _BLOCK), slice(start, None)
+        strength = np.abs(weighted[block] @ features[:, rest])
+        strongest[block] = np.maximum(strongest[block], strength.max(axis=1))
+        strongest[rest] = np.maximum(strongest[rest], strength.max(axis=0))
+    best = np.argsort(-strongest)[:_PAIR_SHORTLIST]
+    partners = np.abs(weighted[best] @ features).argmax(axis=1)
+    return np.unique(np.sort(np.column_stack([best, partners]), axis=1), axis=0)
+
+
 def fit_sparse_path(
     features: Floats, covariates: Floats, sets: RiskSets, strata: Ints, rows: Ints, genes_screened: int
 ) -> SparsePath:
     """Forward selection on `rows`, with a threshold for the `genes_screened` that `features` came from."""
 
     def standardized(values: Floats) -> tuple[Floats, Floats]:
-        centred = values - stratum_means(values, strata)[strata]
+        centred = within_strata(values, strata)
         deviation = centred.std(axis=0)
         deviation[deviation < 1e-6] = np.inf
         return centred / deviation, deviation
@@ -77,11 +91,9 @@ def fit_sparse_path(
     # About the largest chi-square that chance gives among this many tests.
     genes, _ = _grow(model, unit, max(2 * np.log(genes_screened) - 3, 4), room)
 
-    strength = np.abs((unit[rows] * model.residuals[rows, None].astype(np.float32)).T @ unit[rows])
-    best = np.argsort(-strength.max(axis=1))[:_PAIR_SHORTLIST]
-    pairs = np.unique(np.sort(np.column_stack([best, strength[best].argmax(axis=1)]), axis=1), axis=0)
+    pairs = _likeliest_pairs(unit[rows], model.residuals[rows].astype(np.float32))
     products, product_deviation = standardized(features[:, pairs[:, 0]] * features[:, pairs[:, 1]])
-    kept, evidence = _grow(model, products, max(2 * np.log(strength.size / 2) - 3, 8), room)
+    kept, evidence = _grow(model, products, max(2 * np.log(features.shape[1] ** 2 / 2) - 3, 8), room)
 
     covariate_weights, own, paired = np.split(
         model.coefficients, np.cumsum([covariates.shape[1], len(genes)])

@@ -1,5 +1,6 @@
 """The NumPy side of a fit, against scikit-survival, lifelines and planted truth."""
 
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -58,6 +59,30 @@ def test_sketched_components_keep_the_scores(monkeypatch):
     monkeypatch.setattr(ridge, "_MAX_RANK", 150)
     sketched = ridge.fit_ridge_cox(*arguments)
     assert np.corrcoef(exact.out_of_fold, sketched.out_of_fold)[0, 1] > 0.98
+
+
+@pytest.mark.parametrize("rank", [1200, 150])
+def test_ridge_ignores_each_stratums_own_level_of_a_gene(monkeypatch, rank):
+    monkeypatch.setattr(ridge, "_MAX_RANK", rank)
+    cohort, strata = simulate(300, 400, block_size=20).cohort, np.arange(300) % 3
+    x, outcomes = features_of(cohort), (cohort.time, cohort.event, strata, assign_folds(cohort, 5, 0))
+    shifted = x + np.random.default_rng(0).normal(0, 3, (3, 400)).astype("float32")[strata]
+    plain, moved = (ridge.fit_ridge_cox(own, x[:, :0], *outcomes) for own in (x, shifted))
+    np.testing.assert_allclose(moved.scores, plain.scores, atol=2e-3)
+    np.testing.assert_allclose(
+        moved.score(shifted, x[:, :0], strata), plain.score(x, x[:, :0], strata), atol=2e-3
+    )
+
+
+def test_a_stratified_ridge_makes_no_copy_of_a_large_matrix(monkeypatch):
+    monkeypatch.setattr(ridge, "_MAX_RANK", 50)
+    cohort, strata = simulate(1000, 8000).cohort, np.arange(1000) % 10
+    x = features_of(cohort)
+    tracemalloc.start()
+    ridge.fit_ridge_cox(x, x[:, :0], cohort.time, cohort.event, strata, assign_folds(cohort, 5, 0))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 0.7 * x.nbytes
 
 
 def test_sparse_path_finds_planted_effects_and_nothing_in_noise():
