@@ -1,8 +1,10 @@
 """What the benchmarks share. Real cohorts come from the folder that GSMODELS_DATA names."""
 
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -54,6 +56,19 @@ def divide(cohort: Cohort, first: int, seed: int) -> tuple[Cohort, Cohort]:
     """`first` patients at random, and the rest."""
     order = np.random.default_rng(seed).permutation(len(cohort))
     return cohort.take(order[:first]), cohort.take(order[first:])
+
+
+def within(seconds: float, work: Callable[[], object]) -> tuple[float, str]:
+    """The time that `work` took, and how it ended. For a peer that would take many minutes."""
+    started, ending = time.perf_counter(), "finished"
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.alarm(int(seconds) + 1)
+    try:
+        work()
+    except KeyboardInterrupt:
+        ending = "stopped unfinished"
+    signal.alarm(0)
+    return time.perf_counter() - started, ending
 
 
 def interval(estimate: Estimate) -> str:

@@ -57,7 +57,7 @@ def write(cohort: Cohort, folder: Path) -> list[object]:
     columns = {"gene": cohort.genes, **dict(zip(cohort.samples, cohort.expression.round(2), strict=True))}
     csv.write_csv(pa.table(columns), folder / "expression.csv", csv.WriteOptions(quoting_style="none"))
     outcomes = pd.DataFrame({"sample": cohort.samples, "time": cohort.time, "event": cohort.event * 1})
-    outcomes.to_csv(folder / "clinical.csv", index=False)
+    outcomes.assign(type=np.arange(len(cohort)) % 33).to_csv(folder / "clinical.csv", index=False)
     return ["--expression", folder / "expression.csv", "--clinical", folder / "clinical.csv"]
 
 
@@ -106,9 +106,16 @@ def every_feature(patients: int, genes: int, folder: Path) -> None:
 
 
 def largest(folder: Path) -> None:
+    """All of TCGA's size, with its 33 cancer types as strata."""
     patients, genes = 11_000, 60_000
     seconds, memory = process(
-        COMMAND, "fit", *write(simulated(patients, genes), folder), "--out", folder / "model"
+        COMMAND,
+        "fit",
+        *write(simulated(patients, genes), folder),
+        "--strata",
+        "type",
+        "--out",
+        folder / "model",
     )
     matrices = memory * 2**30 / (4 * patients * genes)
     print(

@@ -3,14 +3,13 @@
 python benchmarks/panels.py lgg|lassonet|recovery|pancancer|covariates
 """
 
-import signal
 import sys
 import time
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from common import PAN_CANCER, SEED, divide, interval, load, show
+from common import PAN_CANCER, SEED, divide, interval, load, show, within
 
 import gsmodels
 from gsmodels.data.cohort import Cohort, Patients
@@ -56,15 +55,9 @@ def lassonet() -> None:
     train = divide(load("tcga-lgg"), 407, SEED)[0]
     started = time.perf_counter()
     gsmodels.fit(train, gsmodels.FitOptions("sparse-nmtlr", panel_size=20))
-    ours, started, ending = time.perf_counter() - started, time.perf_counter(), "finished"
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.alarm(int(8 * ours) + 1)  # a whole path takes many minutes
-    try:
-        fit_lassonet(train, SEED)
-    except KeyboardInterrupt:
-        ending = "stopped unfinished"
-    signal.alarm(0)
-    print(f"A 20-gene panel: ours {ours:.1f} s; LassoNet {time.perf_counter() - started:.1f} s ({ending})")
+    ours = time.perf_counter() - started
+    theirs, ending = within(8 * ours, lambda: fit_lassonet(train, SEED))
+    print(f"A 20-gene panel: ours {ours:.1f} s; LassoNet {theirs:.1f} s ({ending})")
 
 
 def recovery() -> None:

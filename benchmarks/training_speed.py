@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -16,11 +17,13 @@ from typing import Any
 import gaenet_peers
 import numpy as np
 import pandas as pd
-from common import PAN_CANCER, SEED, files, load, show
+from common import PAN_CANCER, SEED, files, load, show, within
 
 import gsmodels
 from gsmodels.data.cohort import Cohort
+from gsmodels.evaluation.concordance import harrell_c
 from gsmodels.training.features import GeneFeatures
+from gsmodels.training.folds import assign_folds
 
 PAPER = gsmodels.FitOptions("gaenet", "paper")
 
@@ -59,18 +62,15 @@ def paper_data(cohort: Cohort) -> tuple[np.ndarray, np.ndarray]:
     return features.transform(cohort.expression).take(kept, axis=1), np.log(cohort.time).astype(np.float32)
 
 
-def our_epoch(
-    x: np.ndarray, log_time: np.ndarray, replicas: int = 1, precision: str = "auto"
-) -> Callable[[], Any]:
+def our_epoch(x: np.ndarray, log_time: np.ndarray) -> Callable[[], Any]:
     from gsmodels.training.fit import recipe_for
     from gsmodels.training.loop import engine_for
     from gsmodels.training.step import Replica
 
     rows, recipe = np.arange(len(x)), recipe_for(PAPER)
     targets = recipe.targets(np.exp(log_time), np.ones(len(x)), None)
-    engine = engine_for(recipe, x.shape[1], 0, 1, precision)
-    run = engine.start([Replica({"genes": x}, rows, targets, seed) for seed in range(replicas)])
-    return lambda: run.train([rows[len(x) % 5 :].reshape(5, -1)] * replicas)
+    run = engine_for(recipe, x.shape[1], 0, 1, "auto").start([Replica({"genes": x}, rows, targets, SEED)])
+    return lambda: run.train([rows.reshape(5, -1)])
 
 
 def floor_epoch(x: np.ndarray) -> Callable[[], Any]:
@@ -153,36 +153,67 @@ def thirty() -> None:
     ratios("Seconds for 30 fits", times)
 
 
+def stock_coxnet(train: Cohort, test: Cohort) -> np.ndarray:
+    """scikit-survival's default path of 100 penalties, fitted once for each of 5 inner folds."""
+    from sklearn.preprocessing import StandardScaler
+    from sksurv.linear_model import CoxnetSurvivalAnalysis
+    from sksurv.util import Surv
+
+    warnings.simplefilter("ignore")
+    scaler, y = StandardScaler().fit(train.expression), Surv.from_arrays(train.event, train.time)
+    x, folds = scaler.transform(train.expression), assign_folds(train, 5, SEED)
+    whole = CoxnetSurvivalAnalysis(l1_ratio=0.9).fit(x, y)
+    concordance = np.zeros(len(whole.alphas_))
+    for held in folds == np.arange(5)[:, None]:
+        path = CoxnetSurvivalAnalysis(l1_ratio=0.9, alphas=whole.alphas_).fit(x[~held], y[~held]).coef_
+        concordance[: path.shape[1]] += [
+            harrell_c(train.time[held], train.event[held], s) for s in (x[held] @ path).T
+        ]
+    return scaler.transform(test.expression) @ whole.coef_[:, concordance.argmax()]
+
+
 def evaluate() -> None:
     """Five folds of tcga-lgg, after imports. Every model may use all the cores."""
-    from joblib import parallel_config
+    from joblib import Parallel, delayed
     from sksurv.ensemble import RandomSurvivalForest
     from sksurv.util import Surv
+    from torch_peers import lassonet
 
     import gsmodels.training.fit
     import gsmodels.training.posterior
     from gsmodels.evaluation.splits import make_splits
 
-    cohort, times = load("tcga-lgg"), {}
-    for name in ("auto", "coxnet"):
-        started = time.perf_counter()
-        # In processes for Coxnet, whose solver holds the interpreter's lock.
-        with parallel_config("loky" if name == "coxnet" else "threading"):
-            print(gsmodels.cross_validate(cohort, [name], baselines="none", repeats=1).metrics.head(1))
-        times[name] = time.perf_counter() - started
-    started, y = time.perf_counter(), Surv.from_arrays(cohort.event, cohort.time)
-    for split in make_splits(cohort, 5, 1):
-        forest = RandomSurvivalForest(min_samples_leaf=15, n_jobs=-1, low_memory=True, random_state=0)
-        forest.fit(cohort.expression[split.train], y[split.train]).predict(cohort.expression[split.test])
-    ratios("Seconds for five folds", times | {"forest, 100 trees, untuned": time.perf_counter() - started})
+    cohort = load("tcga-lgg")
+    folds = [(cohort.take(split.train), cohort.take(split.test)) for split in make_splits(cohort, 5, 1)]
+
+    def ours(name: str, patients: Cohort = cohort) -> None:
+        print(gsmodels.cross_validate(patients, [name], baselines="none", repeats=1).metrics.head(1))
+
+    def forest() -> None:
+        for train, test in folds:
+            model = RandomSurvivalForest(min_samples_leaf=15, n_jobs=-1, low_memory=True, random_state=0)
+            model.fit(train.expression, Surv.from_arrays(train.event, train.time)).predict(test.expression)
+
+    ours("coxnet", gsmodels.simulate(100, 20).cohort)  # so that its processes have done their imports too
+    times = {
+        "auto": within(600, lambda: ours("auto"))[0],
+        "our coxnet baseline, 20 penalties": within(600, lambda: ours("coxnet"))[0],
+        "Coxnet's default path": within(600, lambda: Parallel(-1)(delayed(stock_coxnet)(*f) for f in folds))[
+            0
+        ],
+        "forest, 100 trees, untuned": within(600, forest)[0],
+    }
+    seconds, ending = within(8 * times["auto"], lambda: [lassonet(train, SEED) for train, _ in folds])
+    ratios("Seconds for five folds", times | {f"LassoNet, {ending}": seconds})
 
 
 def loss() -> None:
-    """The Efron loss with its gradient, for whole days with ties."""
+    """The Efron loss with its gradient: as a call of its own, and as one of 10 steps in a graph."""
     import tensorflow as tf
     import torch
     from torchsurv.loss.cox import neg_partial_log_likelihood
 
+    warnings.simplefilter("ignore")
     cox = gsmodels.losses.CoxPartialLikelihood()
 
     @tf.function
@@ -190,45 +221,70 @@ def loss() -> None:
         with tf.GradientTape() as tape:
             tape.watch(scores)
             value = cox(y, scores)
-        return value, tf.convert_to_tensor(tape.gradient(value, scores))
+        return value, tape.gradient(value, scores)
 
-    def compare(patients: int) -> None:
+    @tf.function
+    def steps(y: Any, scores: Any) -> Any:
+        for _ in range(10):
+            value, gradient = ours(y, scores)
+            # Each step waits for the last, and can reuse nothing of it.
+            y, scores = y + tf.minimum(value, 0.0), scores - gradient
+        return scores
+
+    def compare(patients: int, tied: bool) -> dict[str, object]:
         truth = gsmodels.simulate(patients, 5)
-        cohort, scores = truth.cohort, truth.risk.astype(np.float32)
-        tensors = (
-            tf.constant(gsmodels.losses.survival_targets(cohort.time, cohort.event)),
-            tf.constant(scores),
-        )
-        own, outcomes = (
-            torch.tensor(scores, requires_grad=True),
-            (torch.tensor(cohort.event), torch.tensor(cohort.time).float()),
-        )
+        days = truth.cohort.time + (0 if tied else np.random.default_rng(SEED).random(patients))
+        y, scores = gsmodels.losses.survival_targets(days, truth.cohort.event), truth.risk.astype(np.float32)
+        tensors, own = (tf.constant(y), tf.constant(scores)), torch.tensor(scores, requires_grad=True)
+        outcomes = torch.tensor(truth.cohort.event), torch.tensor(y[:, 0])
         runners = {
-            "gsmodels": lambda: ours(*tensors)[1].numpy(),
+            "call": lambda: ours(*tensors)[1].numpy(),
+            "graph": lambda: steps(*tensors).numpy(),
             "TorchSurv": lambda: neg_partial_log_likelihood(own, *outcomes, ties_method="efron").backward(),
         }
-        ratios(f"Milliseconds, {patients:,} patients", race(runners, 7, repeat=5))
+        call, graph, theirs = race(runners, 15, repeat=max(20_000 // patients, 1)).values()
+        row = {"patients": patients, "times": "whole days" if tied else "continuous", "our ms": call}
+        return row | {"TorchSurv over our call": theirs / call, "over a step in a graph": 10 * theirs / graph}
 
-    for patients in (1000, 10_000, 100_000):
-        compare(patients)
+    show("The Efron loss", [compare(n, tied) for tied in (True, False) for n in (1000, 10_000, 100_000)], 2)
 
 
 def gpu() -> None:
-    """An epoch of 30 fits at once against PyTorch's 30 in turn, then of one pan-cancer fit."""
+    """30 paper fits to tcga-lgg and one to tcga-pancancer, after imports and with compiling, beside PyTorch.
+
+    Without a GPU it runs 3 fits of 2 epochs, which shows only that it works.
+    """
     import torch
 
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    for name, patients, fits in (("tcga-lgg", 100, 30), (PAN_CANCER, 1600, 1)):
-        x, y = paper_data(deaths_of(load(name)).take(np.arange(patients)))
-        theirs = gaenet_peers.torch_epoch(gaenet_peers.torch_network(x.shape[1], True), x, y, device)
-        runners = {
-            "gsmodels": our_epoch(x, y, fits),
-            "gsmodels, float32": our_epoch(x, y, fits, "float32"),
-            f"PyTorch on {device}": lambda theirs=theirs, fits=fits: [theirs() for _ in range(fits)],
-        }
-        ratios(
-            f"Milliseconds an epoch of {fits} fits to {name}", race(runners, 20 if device == "cuda" else 1)
-        )
+    from gsmodels.evaluation.splits import holdout_splits
+    from gsmodels.training.loop import resolve_hardware
+
+    device = {"gpu": "cuda", "cpu": "cpu"}[resolve_hardware("auto", "auto")[0]]
+    fits, epochs = (30, gaenet_peers.EPOCHS) if device == "cuda" else (3, 2)
+    torch.ones(1, device=device).item()  # starts CUDA
+
+    def compare(name: str, repeats: int) -> None:
+        deaths, times = deaths_of(load(name)), {}
+        splits = holdout_splits(deaths, 5, repeats, SEED)
+        for precision in ("auto", "float32", "mixed_bfloat16"):
+            options, started = (
+                replace(PAPER, precision=precision, settings={"epochs": epochs}),
+                time.perf_counter(),
+            )
+            result = gsmodels.cross_validate(deaths, ["gaenet"], options, baselines="none", splits=splits)
+            seconds = time.perf_counter() - started
+            times[f"gsmodels, {precision}, C {result.estimate('gaenet', 'c_index').value:.3f}"] = seconds
+        started = time.perf_counter()
+        for split in splits:
+            x, y = paper_data(deaths.take(split.train))
+            epoch = gaenet_peers.torch_epoch(gaenet_peers.torch_network(x.shape[1], True), x, y, device)
+            for _ in range(epochs):
+                epoch()
+        times["PyTorch batched by hand"] = time.perf_counter() - started
+        ratios(f"Seconds for {repeats} fits to {name} on {device}", times)
+
+    compare("tcga-lgg", fits)
+    compare(PAN_CANCER, 1)
 
 
 if __name__ == "__main__":

@@ -127,9 +127,3 @@ def load_table(path: Path) -> Table:
         return Table.from_frame(path, h5ad.read_observations(path))
     with open_grid(path, sheet=_CLINICAL_SHEET) as grid:
         return series_table(grid) or _grid_table(grid)
-
-
-def read_table(path: Path) -> pd.DataFrame:
-    """A table's cells as stripped text, with "" for an empty cell."""
-    table = load_table(Path(path))
-    return pd.DataFrame(dict(enumerate(table.columns)), dtype=object).set_axis(table.names, axis=1)

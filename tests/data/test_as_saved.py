@@ -9,7 +9,7 @@ import pytest
 
 from gsmodels.data import files
 from gsmodels.data.cells import Numbers
-from gsmodels.data.tables import read_table
+from gsmodels.data.tables import load_table
 from gsmodels.errors import InputError
 
 
@@ -126,6 +126,6 @@ def test_totals_units_and_reversed_columns(study):
     study.check(study.read(f"Tumours{',' * 13}\n{header}\n{'log2,' * 13}\n{body}"))
 
 
-def test_read_table_keeps_text_as_typed(study):
+def test_a_table_keeps_text_as_typed(study):
     path = study.write("t.csv", 'Splits\r\n\r\nsample;fold;\r\n007; 1;\r\nNA;;\r\n;;\r\n\'=A1;"2";\r\n')
-    assert read_table(path).to_dict("list") == {"sample": ["007", "NA", "=A1"], "fold": ["1", "", "2"]}
+    assert load_table(path).columns == [["007", "NA", "=A1"], ["1", "", "2"]]
