@@ -3,6 +3,7 @@
 python benchmarks/growth.py
 """
 
+import sys
 import tempfile
 import time
 import tracemalloc
@@ -20,6 +21,7 @@ from gsmodels.evaluation.learners import choose_learners
 from gsmodels.report.folder import write_evaluation
 
 GENES, FACTOR = 100, 4
+SLOW = {"rsf": 750, "survival-svm": 750}  # fewer patients
 
 
 def cost(work: Callable[[Cohort], Any], patients: int) -> tuple[float, int]:
@@ -28,7 +30,7 @@ def cost(work: Callable[[Cohort], Any], patients: int) -> tuple[float, int]:
     started = time.perf_counter()
     work(cohort)
     seconds = time.perf_counter() - started
-    if seconds > 30:
+    if seconds > 10:  # tracing slows a Python loop tenfold
         return seconds, np.nan
     tracemalloc.start()
     work(cohort)
@@ -52,7 +54,7 @@ def main() -> None:
     small = gsmodels.simulate(200, GENES).cohort
     learners = choose_learners(["auto", "sparse-nmtlr"], "all", gsmodels.FitOptions(), small)
     works = {
-        own.name: (lambda c, own=own: own.fit(c, SEED).predict(c, [365]), 1500 if own.name == "rsf" else 5000)
+        own.name: (lambda c, own=own: own.fit(c, SEED).predict(c, [365]), SLOW.get(own.name, 5000))
         for own in learners
         if own.name != "clinical-cox"
     }
@@ -71,6 +73,7 @@ def main() -> None:
                 "memory": memory_power,
             }
         )
+        print(rows[-1], file=sys.stderr)
     show(f"The power of the patients, from a quarter as many, with {GENES} genes", rows, 2)
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from gsmodels.estimators import Auto as Auto
     from gsmodels.estimators import SparseNMTLR as SparseNMTLR
     from gsmodels.evaluation.crossval import cross_validate as cross_validate
+    from gsmodels.parallel import Workers as Workers
     from gsmodels.serving.export import export as export
     from gsmodels.training.fit import fit as fit
     from gsmodels.training.fitted import FittedModel as FittedModel
@@ -30,15 +31,16 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 _HOMES = {
     "read_cohort": "data.read",
-    "read_patients": "data.read",
-    "fit": "training.fit",
     "read_cohort_for": "data.read",
+    "read_patients": "data.read",
     "simulate": "data.simulate",
+    "fit": "training.fit",
     "cross_validate": "evaluation.crossval",
     "recalibrate": "training.recalibration",
     "read_source": "training.folder",
     "export": "serving.export",
     **dict.fromkeys(("Auto", "GAENET", "SparseNMTLR", "GIL"), "estimators"),
+    "Workers": "parallel",
     "FitOptions": "training.options",
     "FittedModel": "training.fitted",
 }

@@ -44,7 +44,7 @@ class SurvivalEstimator(BaseEstimator):
     """`X` has a row for each patient, and `y` is a structured array of event and time.
 
     Args:
-        recipe, panel_size, normalize, precision, settings: as in `FitOptions`.
+        recipe, panel_size, normalize, device, precision, settings: as in `FitOptions`.
         covariates, strata: columns of a DataFrame `X` that are not genes.
         scale: `counts`, `tpm`, `log` or `zscore`; detected by default.
         guard: give no curve (NaN) to a patient who is unlike the training data.
@@ -66,6 +66,7 @@ class SurvivalEstimator(BaseEstimator):
         strata: str | None = None,
         scale: str | None = None,
         normalize: str = "none",
+        device: str = "auto",
         precision: str = "auto",
         settings: Mapping[str, Any] | None = None,
         guard: bool = True,
@@ -77,6 +78,7 @@ class SurvivalEstimator(BaseEstimator):
         self.strata = strata
         self.scale = scale
         self.normalize = normalize
+        self.device = device
         self.precision = precision
         self.settings = settings
         self.guard = guard
@@ -101,6 +103,7 @@ class SurvivalEstimator(BaseEstimator):
             self.panel_size,
             seed,
             normalize=self.normalize,
+            device=self.device,
             precision=self.precision,
             settings=dict(self.settings or {}),
         )

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Ints
+from gsmodels.data.cells import is_missing
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.tables import Table, load_table
 from gsmodels.errors import InputError
-from gsmodels.output import unescape_cell
 from gsmodels.training.folds import assign_folds
 
 COLUMNS = ["sample", "repeat", "fold"]
@@ -55,13 +55,22 @@ def holdout_splits(cohort: Cohort, parts: int, repeats: int, seed: int, *, set_a
     ]
 
 
-def _labels(column: pd.Series) -> pd.Series:
-    return column.astype(int) if column.str.fullmatch(r"-?\d{1,9}").all() else column
-
-
 def _refuse_rows(source: Table, rows: pd.DataFrame, problem: str) -> None:
     if len(rows):
         raise InputError(f"{source.place(rows.index[0])}: sample {rows['sample'].iloc[0]!r} {problem}")
+
+
+def _labels(source: Table, table: pd.DataFrame, name: str) -> pd.Series:
+    """A column of whole numbers, however they are written, or else of names."""
+    column = table[name]
+    blank = column.map(is_missing).astype(bool) | column.str.fullmatch(r"#[A-Z/0]+[!?]")  # or Excel's error
+    _refuse_rows(source, table[blank], f"has no {name}. Fill it in, or delete the row to only train on it.")
+    numbers = pd.to_numeric(column.str.replace(",", "."), errors="coerce")
+    whole = (numbers % 1 == 0) & (numbers.abs() < 1e9)
+    # Folds may be sites, some of whose codes are numbers.
+    if name == "repeat" and whole.any():
+        _refuse_rows(source, table[~whole], "has a repeat that is not a whole number. Correct it.")
+    return numbers.astype(int) if whole.all() else column
 
 
 def read_splits(path: Path, cohort: Cohort) -> tuple[list[Split], list[str]]:
@@ -74,11 +83,8 @@ def read_splits(path: Path, cohort: Cohort) -> tuple[list[Split], list[str]]:
     table = pd.DataFrame(
         {name: source.columns[source.require(name, needed)] for name in COLUMNS}, dtype=object
     )
-    table["sample"] = table["sample"].map(unescape_cell)
-    _refuse_rows(
-        source, table[(table == "").any(axis=1)], "has an empty cell. Fill it in, or delete the row."
-    )
-    table = table.assign(repeat=_labels(table["repeat"]), fold=_labels(table["fold"])).drop_duplicates()
+    _refuse_rows(source, table[table["sample"] == ""], "is an empty name. Fill it in, or delete the row.")
+    table = table.assign(**{name: _labels(source, table, name) for name in COLUMNS[1:]}).drop_duplicates()
     twice = table[table.duplicated(["sample", "repeat"])]
     _refuse_rows(source, twice, "is in two folds of one repeat. Give it one fold in each repeat.")
 

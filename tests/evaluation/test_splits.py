@@ -47,11 +47,20 @@ def test_unlisted_and_unknown_samples_are_noted(cohort, tmp_path):
     assert "X9" in notes[0] and "78 samples" in notes[1]
 
 
+def test_a_label_is_the_same_however_its_number_is_written(cohort, tmp_path):
+    (tmp_path / "s.csv").write_text("sample;repeat;fold\nS1;1;2\nS2;1.0;2,0\nS3;1E+00;02\nS4;1;2.0\n")
+    (split,), _ = read_splits(tmp_path / "s.csv", cohort)
+    assert (split.repeat, split.fold, split.test.tolist()) == (1, 2, [0, 1, 2, 3])
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("sample,fold\nS1,0\n", "no column 'repeat'"),
-        ("sample,repeat,fold\nS1,0,\nS2,0,1\n", "line 2: sample 'S1' has an empty cell"),
+        ("sample,repeat,fold\nS1,0,\nS2,0,1\n", "line 2: sample 'S1' has no fold"),
+        ("sample,repeat,fold\nS1,0,NA\nS2,0,1\n", "line 2: sample 'S1' has no fold"),
+        ("sample,repeat,fold\nS1,0,1\nS2,0,#DIV/0!\n", "line 3: sample 'S2' has no fold"),
+        ("sample,repeat,fold\nS1,0,1\nS2,inf,1\n", "line 3: sample 'S2' has a repeat that is not"),
         ("sample,repeat,fold\nS1,0,0\nS1,0,1\n", "line 3: sample 'S1' is in two folds"),
         ("sample,repeat,fold\nS3,0,0\nS4,0,0\nS1,0,0\nS2,0,1\n", "line 4: sample 'S1' is tested while"),
         ("sample,repeat,fold\nX,0,0\n", "none of the cohort's samples"),
