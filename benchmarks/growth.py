@@ -3,7 +3,6 @@
 python benchmarks/growth.py
 """
 
-import sys
 import tempfile
 import time
 import tracemalloc
@@ -21,7 +20,7 @@ from gsmodels.evaluation.learners import choose_learners
 from gsmodels.report.folder import write_evaluation
 
 GENES, FACTOR = 100, 4
-SLOW = {"rsf": 750, "survival-svm": 750}  # fewer patients
+SLOW = {"rsf": 1250, "survival-svm": 500}  # fewer patients
 
 
 def cost(work: Callable[[Cohort], Any], patients: int) -> tuple[float, int]:
@@ -30,8 +29,6 @@ def cost(work: Callable[[Cohort], Any], patients: int) -> tuple[float, int]:
     started = time.perf_counter()
     work(cohort)
     seconds = time.perf_counter() - started
-    if seconds > 10:  # tracing slows a Python loop tenfold
-        return seconds, np.nan
     tracemalloc.start()
     work(cohort)
     peak = tracemalloc.get_traced_memory()[1]
@@ -73,7 +70,6 @@ def main() -> None:
                 "memory": memory_power,
             }
         )
-        print(rows[-1], file=sys.stderr)
     show(f"The power of the patients, from a quarter as many, with {GENES} genes", rows, 2)
 
 

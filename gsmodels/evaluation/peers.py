@@ -29,6 +29,7 @@ _CLINICAL_PENALTY_FACTOR = 0.05
 _LEAF_SIZES = (5, 15, 40)
 _TUNING_TREES, _TREES = 60, 250
 _FOREST_TIMES = 100
+_FOREST_EXACT_PATIENTS, _FOREST_STEPS = 1000, 16  # with more, values are rounded to a 16th of a deviation
 
 
 def _outcome(time: Floats, train: Cohort) -> Any:
@@ -174,8 +175,15 @@ def random_survival_forest(train: Cohort, seed: int = 0) -> Baseline:
     # A split tries the square root of the columns: copies give the clinical ones a fair chance.
     copies = int(np.ceil(np.sqrt(len(train.genes)) / 2))
 
+    # A split costs its patients times their distinct values, which would be quadratic in a large cohort.
+    step = None
+    if len(train) > _FOREST_EXACT_PATIENTS:
+        spread = np.r_[inputs.genes(train).std(axis=0), np.ones(copies * inputs.clinical(train).shape[1])]
+        step = (np.where(spread > 0, spread, 1) / _FOREST_STEPS).astype(np.float32)
+
     def design(patients: Patients) -> Floats:
-        return np.hstack([inputs.genes(patients), np.tile(inputs.clinical(patients), copies)])
+        values = np.hstack([inputs.genes(patients), np.tile(inputs.clinical(patients), copies)])
+        return values if step is None else np.round(values / step)
 
     # A split costs patients times distinct times, so times are coarsened.
     edges = np.unique(np.quantile(train.time[train.event], np.linspace(0, 1, _FOREST_TIMES)))

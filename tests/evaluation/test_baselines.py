@@ -7,6 +7,7 @@ from lifelines import CoxPHFitter, KaplanMeierFitter
 from threadpoolctl import threadpool_limits
 
 from gsmodels.data.simulate import simulate
+from gsmodels.evaluation import peers
 from gsmodels.evaluation.concordance import harrell_c
 from gsmodels.evaluation.learners import baseline
 
@@ -39,6 +40,23 @@ def test_planted_signal_is_found_despite_ties_and_times_of_zero(name):
     assert np.abs(prediction.survival - curves).mean() < 0.75 * np.abs(curves.mean(axis=0) - curves).mean()
     alone = model.predict(test.take(np.array([5])).take_genes(np.arange(20)[::-1]), TIMES)
     assert alone.risk[0] == pytest.approx(prediction.risk[5], abs=1e-4)
+
+
+def test_a_large_cohorts_forest_tries_few_cuts_and_ranks_as_well(monkeypatch):
+    train, test = halves(simulate(900, 8, planted=3, effect=0.8).cohort, 300)
+    fit, cuts, concordances = peers.RandomSurvivalForest.fit, [], []
+    monkeypatch.setattr(
+        peers.RandomSurvivalForest,
+        "fit",
+        lambda self, x, y: cuts.append(len(set(x[:, 0]))) or fit(self, x, y),
+    )
+    for exact in (300, 299):
+        monkeypatch.setattr(peers, "_FOREST_EXACT_PATIENTS", exact)
+        risk = baseline("rsf").fit(train, 0).predict(test, TIMES).risk
+        concordances.append(harrell_c(test.time, test.event, risk))
+    assert cuts[0] > 290
+    assert cuts[-1] < 110
+    assert concordances[1] == pytest.approx(concordances[0], abs=0.01)
 
 
 @GENE_MODELS
