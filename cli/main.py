@@ -1,5 +1,7 @@
 """The `gsmodels` command."""
 
+import atexit
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -24,6 +26,10 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # Leaving by exception lets a terminated run clear away what it had staged.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        # Importing Keras makes a million lasting objects. Searching them for garbage, again and again and
+        # once more at exit, would be a fifth of a short command's time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
