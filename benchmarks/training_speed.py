@@ -228,7 +228,7 @@ def loss() -> None:
         for _ in range(10):
             value, gradient = ours(y, scores)
             # Each step waits for the last, and can reuse nothing of it.
-            y, scores = y + tf.minimum(value, 0.0), scores - gradient
+            y, scores = y + tf.minimum(value + gradient[0] ** 2, 0.0), scores - gradient
         return scores
 
     def compare(patients: int, tied: bool) -> dict[str, object]:

@@ -61,9 +61,9 @@ def coexpression(
         raise InputError(
             f"Co-expression needs two or more of the cohort's genes. Absent: {names[columns < 0][:5]}."
         )
-    features = GeneFeatures.learn(cohort).transform(cohort.expression)[:, columns].astype(np.float64)
+    features = GeneFeatures.learn(cohort).transform(cohort.expression)[:, columns]
     # Differences between strata would pass for co-expression.
-    features = within_strata(features, cohort.stratum_codes)
+    features = within_strata(features.astype(np.float64), cohort.stratum_codes)
     features[np.isnan(cohort.expression[:, columns])] = np.nan
 
     pairs = np.triu_indices(len(names), 1)
