@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -68,6 +69,7 @@ def simulated(patients: int, genes: int) -> Cohort:
 def every_feature(patients: int, genes: int, folder: Path) -> None:
     import gsmodels.training.fit
     from gsmodels.evaluation.baselines import ridge_cox
+    from gsmodels.evaluation.peers import coxnet, coxnet_panels
     from gsmodels.report.folder import write_evaluation
 
     named, rows = write(simulated(patients, genes), folder), []
@@ -94,9 +96,11 @@ def every_feature(patients: int, genes: int, folder: Path) -> None:
         )
         for name in MODELS
     ]
-    measure("peer: tuned ridge Cox", lambda: ridge_cox(cohort))
+    measure("our ridge-cox baseline", lambda: ridge_cox(cohort))
+    measure("peer: tuned Coxnet", lambda: coxnet(cohort))
     panel = gsmodels.FitOptions(panel_size=20)
     measure("fit a panel", lambda: gsmodels.fit(cohort, panel), "fit", *named, "--panel-size", 20)
+    measure("peer: a Coxnet panel", lambda: coxnet_panels(cohort, SEED, [20]))
     quick = ("evaluate", *named, "--repeats", 1, "--no-report")
     evaluation = measure("evaluate, 5 folds", lambda: gsmodels.cross_validate(cohort, repeats=1), *quick)
     measure("report", lambda: write_evaluation(evaluation, folder / "report"))
@@ -163,6 +167,7 @@ def latency(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")  # Coxnet's, at the ends of its path
     print(f"{os.cpu_count()} cores")
     for part in sys.argv[1:] or ("100x500", "500x20000", "5000x20000", "largest", "latency"):
         with tempfile.TemporaryDirectory() as name:
