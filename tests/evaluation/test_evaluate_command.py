@@ -137,12 +137,12 @@ def test_earlier_output_survives_a_refusal_and_an_interruption_then_the_run_resu
     before, command = contents(out), ["evaluate", *files, *QUICK, "--seed", 1, "--jobs", 1, "--out", out]
     assert "--overwrite" in run(*command, ok=False).stderr
 
-    original = runner.Task.run
+    original = runner.Trial.run
     with monkeypatch.context() as patch:
         patch.setattr(
-            runner.Task,
+            runner.Trial,
             "run",
-            lambda task, c: sys.exit(1) if task.learner.name == "ridge-cox" else original(task, c),
+            lambda trial, c: sys.exit(1) if trial.learner.name == "ridge-cox" else original(trial, c),
         )
         run(*command, "--overwrite", ok=False)
     assert contents(out) == before
