@@ -231,6 +231,8 @@ def loss() -> None:
             y, scores = y + tf.minimum(value + gradient[0] ** 2, 0.0), scores - gradient
         return scores
 
+    idle = tf.function(lambda y, scores: (y[0, 0], -scores))
+
     def compare(patients: int, tied: bool) -> dict[str, object]:
         truth = gsmodels.simulate(patients, 5)
         days = truth.cohort.time + (0 if tied else np.random.default_rng(SEED).random(patients))
@@ -240,10 +242,13 @@ def loss() -> None:
         runners = {
             "call": lambda: ours(*tensors)[1].numpy(),
             "graph": lambda: steps(*tensors).numpy(),
+            "idle": lambda: idle(*tensors)[1].numpy(),
             "TorchSurv": lambda: neg_partial_log_likelihood(own, *outcomes, ties_method="efron").backward(),
         }
-        call, graph, theirs = race(runners, 15, repeat=max(20_000 // patients, 1)).values()
-        row = {"patients": patients, "times": "whole days" if tied else "continuous", "our ms": call}
+        # In a short burst, waking the threads is much of the time.
+        call, graph, empty, theirs = race(runners, 15, repeat=max(200_000 // patients, 5)).values()
+        row = {"patients": patients, "times": "whole days" if tied else "continuous"}
+        row |= {"our ms": call, "ms of an empty call": empty}
         return row | {"TorchSurv over our call": theirs / call, "over a step in a graph": 10 * theirs / graph}
 
     show("The Efron loss", [compare(n, tied) for tied in (True, False) for n in (1000, 10_000, 100_000)], 2)

@@ -8,6 +8,9 @@ from keras import ops
 
 from gsmodels.losses.base import Tensor
 
+# float64 holds `exp` of this and its square, which a second derivative needs.
+_SAFE_LOG = 300.0
+
 
 def _tensorflow() -> Any:
     """TensorFlow, where it is the back end. Not under XLA, whose sizes cannot depend on the data."""
@@ -76,6 +79,14 @@ def running_logsumexp(values: Tensor, segments: Tensor | None, *, reverse: bool 
 
     The result is float64 where the back end has it.
     """
+    if segments is None and (tf := _tensorflow()):
+        wide = tf.cast(values, "float64")
+        # A plain sum is several times faster than the scan, which goes through logs one row at a time.
+        return tf.cond(
+            tf.reduce_max(tf.abs(values)) < _SAFE_LOG,
+            lambda: tf.math.log(tf.cumsum(tf.exp(wide), reverse=reverse)),
+            lambda: tf.math.cumulative_logsumexp(wide, reverse=reverse),
+        )
     if reverse:
         return ops.flip(
             running_logsumexp(ops.flip(values, 0), None if segments is None else -segments[::-1]), 0
@@ -95,9 +106,9 @@ def running_logsumexp(values: Tensor, segments: Tensor | None, *, reverse: bool 
     if backend == "torch":
         from torch import logcumsumexp as scan
     else:
-        import tensorflow as tf
+        import tensorflow
 
-        scan = tf.math.cumulative_logsumexp
+        scan = tensorflow.math.cumulative_logsumexp
     wide = ops.cast(values, "float64")
     if segments is None:
         return scan(wide, 0)

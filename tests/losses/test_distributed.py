@@ -14,15 +14,15 @@ rng = np.random.default_rng(0)
 x = rng.normal(size=(32, 4)).astype("float32")
 y = losses.survival_targets(rng.integers(1, 9, 32), rng.random(32) < 0.7, strata=rng.integers(2, size=32))
 mirrored = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
-cases = {losses.CoxPartialLikelihood(): 1, losses.MTLRLikelihood([2, 5]): 2, losses.RelativeSurvivalLoss(): 1}
-for loss, width in cases.items():
+cox, mtlr = losses.CoxPartialLikelihood(), losses.MTLRLikelihood([2, 5])
+for loss, width, columns in (cox, 1, 2), (cox, 1, 3), (mtlr, 2, 3), (losses.RelativeSurvivalLoss(), 1, 3):
     results = []
     for strategy in (tf.distribute.get_strategy(), mirrored):
         with strategy.scope():
             model = keras.Sequential([keras.layers.Dense(width, kernel_initializer="ones")])
             model.build((None, 4))
             model.compile(keras.optimizers.SGD(1.0), loss)
-        value = model.fit(x, y, batch_size=32, verbose=0).history["loss"][0]
+        value = model.fit(x, y[:, :columns], batch_size=32, verbose=0).history["loss"][0]
         results.append(np.r_[value, 1 - model.get_weights()[0].ravel()])  # one step of size 1 is the gradient
     assert np.abs(results[0][1:]).max() > 0.005
     np.testing.assert_allclose(*results, atol=1e-5)

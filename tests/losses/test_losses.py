@@ -89,19 +89,25 @@ def test_cox_trains_alike_under_xla_with_a_short_last_batch(columns):
 
 
 @pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="only there is the gradient our own")
-def test_cox_has_the_right_second_derivative():
+@pytest.mark.parametrize("columns", [2, 4])
+def test_cox_has_the_right_second_derivative(columns):
     import tensorflow as tf
 
     y, x = draw(5)
-    y, slope = y[:, :4], tf.constant(0.3)
-    with tf.GradientTape() as outer:
-        outer.watch(slope)
-        with tf.GradientTape() as inner:
-            inner.watch(slope)
-            value = CoxPartialLikelihood()(y, slope * x.astype("float32"))
-        gradient = inner.gradient(value, slope)
+    y = y[:, :columns]
+
+    def curvature(slope):
+        with tf.GradientTape() as outer:
+            outer.watch(slope)
+            with tf.GradientTape() as inner:
+                inner.watch(slope)
+                value = CoxPartialLikelihood()(y, slope * x.astype("float32"))
+            gradient = inner.gradient(value, slope)
+        return outer.gradient(gradient, slope)
+
     low, middle, high = (reference(y, (0.3 + step) * x, "efron") for step in (-1e-3, 0, 1e-3))
-    assert float(outer.gradient(gradient, slope)) == pytest.approx((low - 2 * middle + high) / 1e-6, 1e-4)
+    for run in (curvature, tf.function(curvature, autograph=False)):
+        assert float(run(tf.constant(0.3))) == pytest.approx((low - 2 * middle + high) / 1e-6, 1e-4)
 
 
 def test_cox_takes_times_below_one_and_entries_below_zero():
@@ -141,6 +147,19 @@ def test_cox_survives_extreme_scores(columns, size):
     assert np.isfinite(gradient).all()
     if columns < 5:
         assert value == pytest.approx(reference(y[:, :columns], size * scores, "efron"), rel=1e-4)
+
+
+@pytest.mark.parametrize("gap", [100, 290, 310, 800])
+@pytest.mark.parametrize("columns", [2, 4])
+def test_cox_gradients_hold_where_late_risk_sets_are_far_below_the_early_ones(columns, gap):
+    y, scores = draw(4)
+    y = y[:, :columns]
+    scores = (scores - gap * (y[:, 0] > 4)).astype("float32").astype(float)
+    steps = 1e-5 * np.eye(ROWS)
+    slopes = [(reference(y, scores + h, "efron") - reference(y, scores - h, "efron")) / 2e-5 for h in steps]
+    value, gradient = value_and_gradient(CoxPartialLikelihood(), y, scores)
+    assert value == pytest.approx(reference(y, scores, "efron"), abs=1e-4)
+    np.testing.assert_allclose(gradient, slopes, atol=1e-4)
 
 
 @pytest.mark.parametrize("columns", [2, 5])
