@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,6 +57,12 @@ def divide(cohort: Cohort, first: int, seed: int) -> tuple[Cohort, Cohort]:
     """`first` patients at random, and the rest."""
     order = np.random.default_rng(seed).permutation(len(cohort))
     return cohort.take(order[:first]), cohort.take(order[first:])
+
+
+def timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    started = time.perf_counter()
+    result = call()
+    return time.perf_counter() - started, result
 
 
 def within(seconds: float, work: Callable[[], object]) -> tuple[float, str]:

@@ -10,7 +10,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -19,7 +18,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from common import SEED, show
+from common import SEED, show, timed
 from pyarrow import csv
 
 import gsmodels
@@ -45,12 +44,6 @@ def process(*command: object) -> tuple[float, float]:
         sys.exit(result.stderr)
     seconds, memory = map(float, result.stdout.split())
     return seconds, memory
-
-
-def timed(call: Callable[[], Any]) -> tuple[float, Any]:
-    started = time.perf_counter()
-    result = call()
-    return time.perf_counter() - started, result
 
 
 def write(cohort: Cohort, folder: Path) -> list[object]:

@@ -4,7 +4,6 @@ python benchmarks/growth.py
 """
 
 import tempfile
-import time
 import tracemalloc
 import warnings
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import SEED, show
+from common import SEED, show, timed
 
 import gsmodels
 from gsmodels.data.cohort import Cohort
@@ -26,9 +25,7 @@ SLOW = {"rsf": 1250, "survival-svm": 500}  # fewer patients
 def cost(work: Callable[[Cohort], Any], patients: int) -> tuple[float, int]:
     """Seconds, and from a second run the peak bytes of Python and NumPy."""
     cohort = gsmodels.simulate(patients, GENES, seed=SEED).cohort
-    started = time.perf_counter()
-    work(cohort)
-    seconds = time.perf_counter() - started
+    seconds = timed(lambda: work(cohort))[0]
     tracemalloc.start()
     work(cohort)
     peak = tracemalloc.get_traced_memory()[1]

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from common import PAN_CANCER, SEED, divide, interval, load, show, within
+from common import PAN_CANCER, SEED, divide, interval, load, show, timed, within
 
 import gsmodels
 from gsmodels.data.cohort import Cohort, Patients
@@ -53,9 +53,7 @@ def lassonet() -> None:
     import gsmodels.training.posterior
 
     train = divide(load("tcga-lgg"), 407, SEED)[0]
-    started = time.perf_counter()
-    gsmodels.fit(train, gsmodels.FitOptions("sparse-nmtlr", panel_size=20))
-    ours = time.perf_counter() - started
+    ours = timed(lambda: gsmodels.fit(train, gsmodels.FitOptions("sparse-nmtlr", panel_size=20)))[0]
     theirs, ending = within(8 * ours, lambda: fit_lassonet(train, SEED))
     print(f"A 20-gene panel: ours {ours:.1f} s; LassoNet {theirs:.1f} s ({ending})")
 

@@ -11,13 +11,14 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import gaenet_peers
 import numpy as np
 import pandas as pd
-from common import PAN_CANCER, SEED, files, load, show, within
+from common import PAN_CANCER, SEED, files, load, show, timed, within
 
 import gsmodels
 from gsmodels.data.cohort import Cohort
@@ -145,11 +146,7 @@ def thirty() -> None:
             ],
             "PyTorch batched by hand": [sys.executable, gaenet_peers.__file__, *inputs],
         }
-        times = {}
-        for label, command in commands.items():
-            started = time.perf_counter()
-            subprocess.run(command, check=True)
-            times[label] = time.perf_counter() - started
+        times = {label: timed(partial(subprocess.run, own, check=True))[0] for label, own in commands.items()}
     ratios("Seconds for 30 fits", times)
 
 
@@ -196,12 +193,10 @@ def evaluate() -> None:
 
     ours("coxnet", gsmodels.simulate(100, 20).cohort)  # so that its processes have done their imports too
     times = {
-        "auto": within(600, lambda: ours("auto"))[0],
-        "our coxnet baseline, 20 penalties": within(600, lambda: ours("coxnet"))[0],
-        "Coxnet's default path": within(600, lambda: Parallel(-1)(delayed(stock_coxnet)(*f) for f in folds))[
-            0
-        ],
-        "forest, 100 trees, untuned": within(600, forest)[0],
+        "auto": timed(lambda: ours("auto"))[0],
+        "our coxnet baseline, 20 penalties": timed(lambda: ours("coxnet"))[0],
+        "Coxnet's default path": timed(lambda: Parallel(-1)(delayed(stock_coxnet)(*f) for f in folds))[0],
+        "forest, 100 trees, untuned": timed(forest)[0],
     }
     seconds, ending = within(8 * times["auto"], lambda: [lassonet(train, SEED) for train, _ in folds])
     ratios("Seconds for five folds", times | {f"LassoNet, {ending}": seconds})
@@ -272,12 +267,10 @@ def gpu() -> None:
         deaths, times = deaths_of(load(name)), {}
         splits = holdout_splits(deaths, 5, repeats, SEED)
         for precision in ("auto", "float32", "mixed_bfloat16"):
-            options, started = (
-                replace(PAPER, precision=precision, settings={"epochs": epochs}),
-                time.perf_counter(),
+            options = replace(PAPER, precision=precision, settings={"epochs": epochs})
+            seconds, result = timed(
+                partial(gsmodels.cross_validate, deaths, ["gaenet"], options, baselines="none", splits=splits)
             )
-            result = gsmodels.cross_validate(deaths, ["gaenet"], options, baselines="none", splits=splits)
-            seconds = time.perf_counter() - started
             times[f"gsmodels, {precision}, C {result.estimate('gaenet', 'c_index').value:.3f}"] = seconds
         started = time.perf_counter()
         for split in splits:
