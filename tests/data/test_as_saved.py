@@ -128,4 +128,6 @@ def test_totals_units_and_reversed_columns(study):
 
 def test_a_table_keeps_text_as_typed(study):
     path = study.write("t.csv", 'Splits\r\n\r\nsample;fold;\r\n007; 1;\r\nNA;;\r\n;;\r\n\'=A1;"2";\r\n')
-    assert load_table(path).columns == [["007", "NA", "=A1"], ["1", "", "2"]]
+    table = load_table(path)
+    assert table.names == ["sample", "fold"]
+    assert table.columns == [["007", "NA", "=A1"], ["1", "", "2"]]
