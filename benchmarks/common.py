@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gsmodels.calibration.prediction import Predictor
 from gsmodels.data.cohort import Cohort
 from gsmodels.readers.read import read_cohort
 from gsmodels.stats.concordance import harrell_c
 from gsmodels.stats.intervals import Estimate
-from gsmodels.training.prediction import Predictor
 
 RESULTS = Path(__file__).parent / "results"
 COMMAND = Path(sys.executable).with_name("gsmodels")

@@ -14,6 +14,7 @@ from common import PAN_CANCER, SEED, interval, load, show, wide_cohorts
 import gsmodels
 from gsmodels.baselines.cox import ridge_cox
 from gsmodels.baselines.survival_library import coxnet_panels
+from gsmodels.calibration.prediction import Prediction
 from gsmodels.data.cohort import Cohort, Patients
 from gsmodels.data.gene_ids import locate
 from gsmodels.evaluation.crossval import cross_validate
@@ -22,7 +23,6 @@ from gsmodels.evaluation.metrics import C_INDEX
 from gsmodels.evaluation.summary import Evaluation
 from gsmodels.fitted.harmonize import predict_harmonized
 from gsmodels.stats.concordance import harrell_c
-from gsmodels.training.prediction import Prediction
 
 NETWORKS = ["sparse-nmtlr", "gaenet", "gil", "auto"]
 

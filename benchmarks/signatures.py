@@ -15,11 +15,11 @@ import pandas as pd
 from common import SEED, TCGA, concordance, files, load, show, wide_cohorts
 
 import gsmodels
-from gsmodels.data.folds import assign_folds
 from gsmodels.fitted.harmonize import harmonized
 from gsmodels.fitted.signature_of import signature_of
 from gsmodels.genes.pathways import GeneAssociations, pathway_table
 from gsmodels.preprocessing.features import GeneFeatures
+from gsmodels.preprocessing.folds import assign_folds
 from gsmodels.reference.gene_sets import shipped_gene_sets
 from gsmodels.stats.concordance import harrell_c
 

@@ -6,8 +6,8 @@ import torch
 
 from gsmodels.arrays import Floats
 from gsmodels.baselines.cox import Baseline, Inputs, inner_folds
+from gsmodels.calibration.prediction import Prediction
 from gsmodels.data.cohort import Cohort, Patients
-from gsmodels.training.prediction import Prediction
 
 
 def deepsurv(train: Cohort, seed: int) -> Baseline:

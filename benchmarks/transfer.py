@@ -16,8 +16,8 @@ import gsmodels
 from gsmodels import FitOptions
 from gsmodels.baselines.cox import ridge_cox
 from gsmodels.data.cohort import Cohort
-from gsmodels.data.source import Source
 from gsmodels.evaluation.splits import make_splits
+from gsmodels.preprocessing.source import Source
 from gsmodels.stats.intervals import Resampling
 from gsmodels.training.fit import train_panels
 

@@ -45,11 +45,11 @@ def command(
     MODEL is a folder that fit wrote, the name of a pretrained model, or a signature's file or folder.
     """
     from gsmodels.console import say
-    from gsmodels.data.ledger import counted
     from gsmodels.fitted.applying import curve_times, patients_for, predictions, select_samples
     from gsmodels.fitted.explanation import explain
     from gsmodels.fitted.opening import load_model, open_model
     from gsmodels.output import check_not_an_input
+    from gsmodels.text.messages import counted
 
     saved = open_model(model)
     figure = None if plot is None else Path(plot) if plot else out.with_suffix(".pdf")

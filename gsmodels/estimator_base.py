@@ -16,9 +16,9 @@ from gsmodels.arrays import Floats
 from gsmodels.data.cohort import Patients
 from gsmodels.data.frames import outcomes_from
 from gsmodels.data.gene_ids import locate
-from gsmodels.data.ledger import some
 from gsmodels.errors import InputError
 from gsmodels.stats.concordance import harrell_c
+from gsmodels.text.messages import a_few
 
 # A model flags at most about this share of new patients from its own population.
 _FALSE_ALARMS = 0.05
@@ -109,8 +109,9 @@ class SurvivalPredictor(TransformerMixin, BaseEstimator):
             prediction = replace(self.model_, guard=False).predict(patients, times)
             if self.guard:
                 warnings.warn(
-                    f"{len(unlike):,} of {len(patients):,} patients ({some(unlike)}) are unlike the training "
-                    "data. So few are expected by chance, and they have curves; guard=True withholds them.",
+                    f"{len(unlike):,} of {len(patients):,} patients ({a_few(unlike)}) are unlike the "
+                    "training data. So few are expected by chance, and they have curves; "
+                    "guard=True withholds them.",
                     stacklevel=3,
                 )
         return np.asarray(prediction.survival, dtype=np.float64)
@@ -145,5 +146,5 @@ class SurvivalPredictor(TransformerMixin, BaseEstimator):
         frame, needed = self._frame(X), self._needed()
         columns = locate(needed, frame.columns.tolist())
         if absent := [name for name, column in zip(needed, columns, strict=True) if column < 0]:
-            raise InputError(f"X has no column {some(absent)}, which the model needs.")
+            raise InputError(f"X has no column {a_few(absent)}, which the model needs.")
         return frame.iloc[:, columns].to_numpy()

@@ -15,16 +15,16 @@ from sklearn.utils.validation import check_is_fitted
 
 import gsmodels
 from gsmodels.arrays import Floats
-from gsmodels.data.cells import as_text
 from gsmodels.data.cohort import Cohort, Patients
 from gsmodels.data.frames import as_frame, has_names, outcomes_from
 from gsmodels.data.scales import parse_scale
-from gsmodels.data.unseen import without_known
 from gsmodels.errors import InputError
 from gsmodels.estimator_base import SurvivalPredictor
 from gsmodels.fitted.options import FitOptions
+from gsmodels.overlap.unseen import without_known
 from gsmodels.readers.frames import cohort_from_frame, patients_from_frame
 from gsmodels.stats.concordance import harrell_c
+from gsmodels.text.cells import as_text
 
 _IMPORTANCE_PATIENTS = 200
 

@@ -22,7 +22,7 @@ REFERENCE = {
         "gsmodels.load",
         "gsmodels.estimators.SurvivalEstimator",
         "gsmodels.data.cohort",
-        "gsmodels.training.prediction.Prediction",
+        "gsmodels.calibration.prediction.Prediction",
         "gsmodels.errors",
     ),
     "Layers": ("gsmodels.layers",),

@@ -9,14 +9,14 @@ import pandas as pd
 
 from gsmodels.arrays import Floats, Ints
 from gsmodels.calibration.curves import Calibration, calibrate
+from gsmodels.calibration.prediction import Prediction
 from gsmodels.data.cohort import Cohort, Patients
-from gsmodels.data.folds import assign_folds
 from gsmodels.data.schema import InputSchema
 from gsmodels.errors import InputError
 from gsmodels.preprocessing.features import CovariateEncoder, GeneFeatures
+from gsmodels.preprocessing.folds import assign_folds
 from gsmodels.stats.curves import KaplanMeier
 from gsmodels.stats.ridge import fit_ridge_cox
-from gsmodels.training.prediction import Prediction
 
 _INNER_FOLDS = 5
 

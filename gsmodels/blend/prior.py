@@ -9,7 +9,7 @@ import numpy as np
 
 from gsmodels.arrays import Floats
 from gsmodels.data.cohort import Cohort
-from gsmodels.data.prior_patients import FEWEST_GENES, suspected_cancers
+from gsmodels.overlap.prior_patients import FEWEST_GENES, suspected_cancers
 from gsmodels.reference.prior import load_prior, prior_rows
 
 _FEWEST_CANCERS = 3

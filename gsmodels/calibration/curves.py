@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Bools, Floats, Ints, Names
+from gsmodels.calibration.prediction import RISK_GROUPS, Prediction
 from gsmodels.data.background import evenly_spaced
-from gsmodels.data.ledger import some
 from gsmodels.errors import InputError
 from gsmodels.stats.calibrated import calibrated, survival_at
 from gsmodels.stats.risk_sets import OUT_OF_FOLD_EVIDENCE, RiskSets, stratum_means
-from gsmodels.training.prediction import RISK_GROUPS, Prediction
+from gsmodels.text.messages import a_few
 
 _KNOTS = 100
 _FOLLOW_UP_KNOTS = 50
@@ -163,7 +163,7 @@ def small_strata_notes(strata: Sequence[str], calibration: Calibration) -> tuple
     if not small:
         return ()
     return (
-        f"Patients of {some(small)} will get a risk, but no survival or risk group: a stratum needs "
+        f"Patients of {a_few(small)} will get a risk, but no survival or risk group: a stratum needs "
         f"{FEWEST_IN_STRATUM} patients for those. Merge small strata, or make the column a covariate.",
     )
 

@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import sparse
 
 from gsmodels.arrays import Bools, Floats
-from gsmodels.data.cells import as_text
-from gsmodels.data.ledger import some
 from gsmodels.errors import InputError
+from gsmodels.text.cells import as_text
+from gsmodels.text.messages import a_few
 
 
 def as_frame(X: Any, clinical: Sequence[Hashable] = ()) -> pd.DataFrame:
@@ -45,7 +45,7 @@ def gene_values(genes: pd.DataFrame) -> Floats:
         raise InputError("Complex data not supported. X needs real expression values.")
     others = genes.select_dtypes(exclude=["number", "bool"])
     if text := [name for name, column in others.items() if not _holds_numbers(column)]:
-        raise InputError(f"The columns {some(text)} are not numbers. Drop them, or name them as covariates.")
+        raise InputError(f"The columns {a_few(text)} are not numbers. Drop them, or name them as covariates.")
     if others.size:
         genes = genes.apply(pd.to_numeric)
     with np.errstate(over="ignore"):
@@ -68,7 +68,7 @@ def clinical_from(frame: pd.DataFrame, covariates: Sequence[str], strata: str | 
     """The `covariates` and `strata` of `Patients`, from these columns of `frame`."""
     names = [*covariates, *([strata] if strata else [])]
     if absent := [name for name in names if name not in frame]:
-        raise InputError(f"X has no column {some(absent)}. Pass a DataFrame with the covariates and strata.")
+        raise InputError(f"X has no column {a_few(absent)}. Pass a DataFrame with the covariates and strata.")
     if strata and frame[strata].isna().any():
         raise InputError(f"Some patients have no {strata}. Fill it in, or leave them out.")
     columns = {name: frame[name].reset_index(drop=True) for name in names}

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Ints
-from gsmodels.data.cells import id_keys, substitute
 from gsmodels.reference.dictionary import approved_symbols
+from gsmodels.text.cells import id_keys, substitute
 
 _ENSEMBL_VERSION = re.compile(r"(\nENS[A-Z]*\d{6,})\.\d+", re.IGNORECASE)
 _WITH_ENTREZ = re.compile(r"(?<=\n)\?\||(?:\|\d+| \(\d+\))(?=\n)")

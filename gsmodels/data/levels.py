@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Names
-from gsmodels.data.cells import as_text, is_missing, level_key
-from gsmodels.data.ledger import quoted, some
 from gsmodels.errors import InputError
+from gsmodels.text.cells import as_text, is_missing, level_key
+from gsmodels.text.messages import a_few, quoted
 
 Levels = tuple[str, ...]
 
@@ -34,7 +34,7 @@ def as_levels(values: Sequence[object], levels: Levels, what: str, place: Callab
             option = ", add --unseen-as-missing" if what == "category" else ""
             raise InputError(
                 f"{place(int(np.argmax(column == value)))}: the model was not trained on the {what} "
-                f"{quoted(text)}. It knows {some(levels, 20)}. Correct it{option}, or leave the sample out."
+                f"{quoted(text)}. It knows {a_few(levels, 20)}. Correct it{option}, or leave the sample out."
             )
         spelt.setdefault(value, known.get(level_key(text), np.nan))
     return np.asarray(column.map(spelt), dtype=object)

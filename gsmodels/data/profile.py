@@ -10,9 +10,9 @@ import numpy as np
 
 from gsmodels.arrays import Bools, Floats, Names
 from gsmodels.data.cohort import Scale
-from gsmodels.data.ledger import quoted
 from gsmodels.data.scales import DESCRIPTIONS, LARGEST_LOG, LINEAR, batches, moments, spread_rows, whole_share
 from gsmodels.errors import InputError
+from gsmodels.text.messages import quoted
 
 _FEWEST_FOR_SIZE_FACTOR = 5
 

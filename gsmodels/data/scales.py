@@ -7,8 +7,9 @@ import numpy as np
 
 from gsmodels.arrays import Bools, Floats, Names
 from gsmodels.data.cohort import Scale
-from gsmodels.data.ledger import Ledger, counted, quoted, some
 from gsmodels.errors import InputError
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import a_few, counted, quoted
 
 LINEAR = ("counts", "tpm")
 LARGEST_LOG = 30.0  # a billion reads of one gene
@@ -149,8 +150,8 @@ def _refuse_mixed_scales(source: str, values: Floats, samples: Names, scale: Sca
     for description, find in kinds.items():
         if (odd := find(values)) is not None:
             raise InputError(
-                f"{source} seems to mix scales: {counted(int(odd.sum()), 'sample')} ({some(samples[odd])}) "
-                f"{description} ({some(samples[~odd])}). Put all on one scale, or add "
+                f"{source} seems to mix scales: {counted(int(odd.sum()), 'sample')} ({a_few(samples[odd])}) "
+                f"{description} ({a_few(samples[~odd])}). Put all on one scale, or add "
                 f"--scale {scale or 'log'} if they are."
             )
 

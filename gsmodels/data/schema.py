@@ -11,15 +11,15 @@ import pandas as pd
 from gsmodels.arrays import Floats, Names
 from gsmodels.data.background import Background
 from gsmodels.data.background_schema import BackgroundSchema
-from gsmodels.data.cells import Numbers, as_text
 from gsmodels.data.cohort import Cohort, Patients, Scale
 from gsmodels.data.gene_ids import locate
-from gsmodels.data.ledger import quoted, some
 from gsmodels.data.levels import Levels, as_levels
 from gsmodels.data.profile import Profile
 from gsmodels.data.time_units import DAYS_IN, follow_up
 from gsmodels.errors import InputError
 from gsmodels.stats.library_size import library_sizes
+from gsmodels.text.cells import Numbers, as_text
+from gsmodels.text.messages import a_few, quoted
 
 P = TypeVar("P", bound=Patients)
 
@@ -114,15 +114,15 @@ class InputSchema:
         given = pd.Index(patients.genes)
         if not given.is_unique:
             raise InputError(
-                f"{source} has the genes {some(given[given.duplicated()])} twice. Keep one each."
+                f"{source} has the genes {a_few(given[given.duplicated()])} twice. Keep one each."
             )
         indices = locate(self.genes.tolist(), patients.genes.tolist())
         absent = self.genes[indices < 0]
         if len(absent) > (1 - MIN_SHARED_GENES) * len(self.genes):
             raise InputError(
                 f"{source} has only {len(self.genes) - len(absent):,} of the model's {len(self.genes):,} "
-                f"genes, under {MIN_SHARED_GENES:.0%}. The model needs {some(absent)}; given are "
-                f"{some(given)}. If these are ids of another kind, translate them with --gene-map."
+                f"genes, under {MIN_SHARED_GENES:.0%}. The model needs {a_few(absent)}; given are "
+                f"{a_few(given)}. If these are ids of another kind, translate them with --gene-map."
             )
         expression = patients.expression.take(indices, axis=1)
         expression[:, indices < 0] = np.nan
@@ -137,7 +137,7 @@ class InputSchema:
         return _noted(
             matched,
             f"{len(absent):,} of the model's {len(self.genes):,} genes are absent, and count as at their "
-            f"training mean ({some(absent)}).",
+            f"training mean ({a_few(absent)}).",
         )
 
     def _covariates(self, patients: Patients) -> pd.DataFrame:
@@ -158,7 +158,7 @@ class InputSchema:
         strata = _typed(patients.strata.rename(self.strata_column), self.strata, "stratum", patients.samples)
         if (missing := pd.isna(strata)).any():
             raise InputError(
-                f"{quoted(self.strata_column)} is missing for {some(patients.samples[missing])}, and the "
+                f"{quoted(self.strata_column)} is missing for {a_few(patients.samples[missing])}, and the "
                 "model needs each sample's stratum. Fill it in, or leave those samples out."
             )
         return pd.Series(strata, name=self.strata_column)

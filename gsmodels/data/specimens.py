@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gsmodels.data.cells import substitute
+from gsmodels.text.cells import substitute
 
 _PATIENT = r"TCGA[-._][A-Z0-9]{2}[-._][A-Z0-9]{4}|TARGET[-._]\d\d[-._][A-Z0-9]{6}"
 _BARCODE = re.compile(rf"({_PATIENT})(?:[-._](\d\d)(?!\d).*|[-._]\d)?", re.IGNORECASE)

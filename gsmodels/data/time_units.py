@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from gsmodels.arrays import Floats
-from gsmodels.data.ledger import quoted
 from gsmodels.errors import InputError
+from gsmodels.text.messages import quoted
 
 DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 _LONGEST_IN_MONTHS = 600

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.data.cohort import Cohort
-from gsmodels.data.replicates import with_replicates
 from gsmodels.errors import InputError, TrainingError
 from gsmodels.evaluation.factors import Factors
 from gsmodels.evaluation.gene_lists import with_hazard_ratios
@@ -24,6 +23,7 @@ from gsmodels.evaluation.summary import Evaluation
 from gsmodels.evaluation.timeline import Timeline, make_timeline
 from gsmodels.fitted.options import FEWEST_RANKED_GENES, FitOptions
 from gsmodels.fitted.stand_ins import z_scores
+from gsmodels.overlap.replicates import with_replicates
 from gsmodels.readers.cohort_list import check_found
 from gsmodels.registry import DEFAULT_MODEL, NETWORKS
 from gsmodels.stats.concordance import harrell_c

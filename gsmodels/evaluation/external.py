@@ -10,11 +10,9 @@ import pandas as pd
 
 from gsmodels.arrays import Floats
 from gsmodels.baselines.cox import kaplan_meier
+from gsmodels.calibration.prediction import Prediction, Predictor
 from gsmodels.data.cohort import Cohort
-from gsmodels.data.ledger import quoted
-from gsmodels.data.replicates import with_replicates
 from gsmodels.data.time_units import DAYS_IN
-from gsmodels.data.unseen import without_known
 from gsmodels.errors import InputError
 from gsmodels.evaluation.factors import Factors
 from gsmodels.evaluation.heldout import HeldOut
@@ -29,8 +27,10 @@ from gsmodels.fitted.harmonize import check_enough_patients, harmonized, ranking
 from gsmodels.fitted.signature import Signature
 from gsmodels.fitted.signature_schema import LoggingSchema
 from gsmodels.fitted.stand_ins import GeneMatch, match_with_stand_ins, with_stand_ins, z_scores
+from gsmodels.overlap.replicates import with_replicates
+from gsmodels.overlap.unseen import without_known
 from gsmodels.registry import NULL_MODEL
-from gsmodels.training.prediction import Prediction, Predictor
+from gsmodels.text.messages import quoted
 
 
 def own_curve(cohort: Cohort, timeline: Timeline, results: Results) -> Results:

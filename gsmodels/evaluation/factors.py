@@ -9,8 +9,8 @@ import pandas as pd
 
 from gsmodels.arrays import Bools, Floats
 from gsmodels.data.cohort import Cohort
-from gsmodels.data.ledger import quoted, some
 from gsmodels.errors import InputError
+from gsmodels.text.messages import a_few, quoted
 
 _MOST_CODES = 6  # a numeric column with more values than this is split at its median
 _MOST_SUBGROUPS = 20
@@ -48,7 +48,9 @@ class Factors:
             columns.setdefault(cohort.strata.name, cohort.strata)
         if clinical is not None:
             if not clinical.index.is_unique or not clinical.index.isin(cohort.samples).any():
-                raise InputError(f"Index `clinical` by sample, with one row each for {some(cohort.samples)}.")
+                raise InputError(
+                    f"Index `clinical` by sample, with one row each for {a_few(cohort.samples)}."
+                )
             columns |= dict(clinical.reindex(cohort.samples).reset_index(drop=True).items())
         adjust, subgroups = as_names(adjust), as_names(subgroups)
         present = [name for name in adjust + subgroups if name in columns and columns[name].notna().any()]

@@ -16,12 +16,12 @@ from scipy import special
 from gsmodels.arrays import Floats, Ints
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.gene_ids import locate
-from gsmodels.data.unseen import without_known
 from gsmodels.errors import InputError
 from gsmodels.fitted.folder import GENES, METADATA
 from gsmodels.fitted.opening import open_model
 from gsmodels.genes.table import own_hazard_ratios, significant
 from gsmodels.output import unescape_cell
+from gsmodels.overlap.unseen import without_known
 from gsmodels.preprocessing.features import GeneFeatures
 from gsmodels.readers.formats.tables import Table, load_table
 from gsmodels.stats.risk_sets import RiskSets

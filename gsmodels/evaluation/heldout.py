@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Floats, Ints, Names
+from gsmodels.calibration.prediction import RISK_GROUPS, Prediction, Predictor
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import TrainingError
 from gsmodels.output import atomic_file
-from gsmodels.training.prediction import RISK_GROUPS, Prediction, Predictor
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,16 +8,16 @@ from functools import partial
 from importlib import import_module
 from typing import NamedTuple
 
+from gsmodels.calibration.prediction import Predictor
 from gsmodels.data.cohort import Cohort
-from gsmodels.data.prior_patients import FEWEST_GENES, cancers_by_barcode
 from gsmodels.errors import InputError
 from gsmodels.fitted.options import FitOptions
 from gsmodels.models import Recipe
+from gsmodels.overlap.prior_patients import FEWEST_GENES, cancers_by_barcode
 from gsmodels.parallel import Mode
 from gsmodels.reference.prior import prior_rows
 from gsmodels.registry import BASELINES, CLINICAL_MODEL, NETWORKS, NULL_MODEL, PRIOR_MODEL, SIMPLE_MODELS
 from gsmodels.training.fit import parallel_mode, train_panels
-from gsmodels.training.prediction import Predictor
 
 # Their solvers keep other threads from running.
 _HOLD_THE_LOCK = ("coxnet", "survival-svm")

@@ -8,8 +8,6 @@ import numpy as np
 
 from gsmodels.baselines.cox import ridge_cox
 from gsmodels.data.cohort import Cohort
-from gsmodels.data.pooling import pool
-from gsmodels.data.prior_patients import suspected_cancers
 from gsmodels.errors import InputError
 from gsmodels.evaluation.crossval import check_options, check_results
 from gsmodels.evaluation.external import own_curve, whole_cohort
@@ -22,6 +20,8 @@ from gsmodels.evaluation.summary import Evaluation
 from gsmodels.evaluation.timeline import make_timeline
 from gsmodels.evaluation.validation import Validation, check_factors
 from gsmodels.fitted.options import FitOptions
+from gsmodels.overlap.prior_patients import suspected_cancers
+from gsmodels.preprocessing.pooling import pool
 from gsmodels.readers.cohort_list import check_found, naming
 from gsmodels.registry import DEFAULT_MODEL, NULL_MODEL
 from gsmodels.training.pooled import usable_pool

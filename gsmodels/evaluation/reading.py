@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gsmodels.data.cells import level_key
 from gsmodels.data.cohort import Cohort
-from gsmodels.data.ledger import quoted, some
 from gsmodels.data.schema import InputSchema
 from gsmodels.data.time_units import check_same_unit
 from gsmodels.errors import InputError
 from gsmodels.fitted.signature_schema import LoggingSchema
 from gsmodels.readers.cohort_list import Options, clinical_columns, covariates_of, read_with_columns
 from gsmodels.readers.read import read_cohort_for
+from gsmodels.text.cells import level_key
+from gsmodels.text.messages import a_few, quoted
 
 _ENOUGH_TO_TELL_THE_SCALE = 1000  # genes
 
@@ -86,7 +86,7 @@ def read_for_models(
     needed = [*(name for schema in schemas for name in schema.covariates), *columns]
     if unused := [name for name in options.get("categorical") or () if name not in (*categorical, *columns)]:
         raise InputError(
-            f"--categorical names {some(unused)}, which is neither a model's category nor in --adjust or "
+            f"--categorical names {a_few(unused)}, which is neither a model's category nor in --adjust or "
             "--subgroups. Leave it out."
         )
     codes = clinical_columns(options, [*(options.get("categorical") or ()), *categorical])
@@ -108,7 +108,7 @@ def _without_unseen(cohort: Cohort, categorical: Mapping[str, Sequence[str]]) ->
     for name in (name for name in categorical if name in cohort.covariates):
         column, known = cohort.covariates[name], set(map(level_key, categorical[name]))
         if unseen := [level for level in column.dropna().unique() if level_key(level) not in known]:
-            note = f"Counted {some(unseen)} of {quoted(name)} as missing: the model has not seen it."
+            note = f"Counted {a_few(unseen)} of {quoted(name)} as missing: the model has not seen it."
             covariates = cohort.covariates.assign(**{name: column.mask(column.isin(unseen))})
             cohort = replace(cohort, covariates=covariates, notes=(*cohort.notes, note))
     return cohort
@@ -145,7 +145,7 @@ def _check_values(schema: InputSchema, cohort: Cohort, source: str, stated: bool
         return  # the evaluation reports a model whose genes the cohort lacks
     if (empty := np.isnan(values).all(axis=1)).any():
         raise InputError(
-            f"{source} has no value for any of a model's genes in {some(cohort.samples[empty])}. Delete or "
+            f"{source} has no value for any of a model's genes in {a_few(cohort.samples[empty])}. Delete or "
             "mend those samples."
         )
     schema.profile.check(source, cohort.samples, values, cohort.scale, stated=stated)

@@ -6,13 +6,13 @@ import numpy as np
 
 from gsmodels.arrays import Floats, Ints
 from gsmodels.calibration.curves import calibrate
-from gsmodels.data.folds import assign_folds
 from gsmodels.evaluation.heldout import HeldOut
 from gsmodels.evaluation.learners import Role
 from gsmodels.evaluation.metrics import SLOPE
 from gsmodels.evaluation.runner import Results
 from gsmodels.evaluation.summary import MOST_WITHHELD, Evaluation
 from gsmodels.fitted.recalibration import FEWEST_EVENTS
+from gsmodels.preprocessing.folds import assign_folds
 from gsmodels.registry import NULL_MODEL
 from gsmodels.stats.curves import KaplanMeier
 

@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from gsmodels.calibration.prediction import Predictor
 from gsmodels.data.cohort import Cohort
 from gsmodels.evaluation.heldout import HeldOut
 from gsmodels.evaluation.learners import FitPanels, Learner
@@ -16,7 +17,6 @@ from gsmodels.evaluation.runner import Runner
 from gsmodels.evaluation.splits import derived_seed, make_splits
 from gsmodels.evaluation.summary import Evaluation
 from gsmodels.preprocessing.features import GeneFeatures
-from gsmodels.training.prediction import Predictor
 
 PANEL_SIZES = (5, 10, 20, 50, 100)
 _KINDS = ("selected", "random")

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Ints
-from gsmodels.data.cells import is_missing
 from gsmodels.data.cohort import Cohort
-from gsmodels.data.folds import assign_folds
 from gsmodels.errors import InputError
+from gsmodels.preprocessing.folds import assign_folds
 from gsmodels.readers.formats.tables import Table, load_table
+from gsmodels.text.cells import is_missing
 
 COLUMNS = ["sample", "repeat", "fold"]
 

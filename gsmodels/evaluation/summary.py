@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Floats, Ints
+from gsmodels.calibration.prediction import RISK_GROUPS, survival_column
 from gsmodels.data.cohort import Cohort
 from gsmodels.evaluation.factors import Factors
 from gsmodels.evaluation.hazard_ratios import HazardRatios, Risks, standardized
@@ -21,7 +22,6 @@ from gsmodels.evaluation.timeline import Timeline
 from gsmodels.registry import CLINICAL_MODEL, NULL_MODEL, PRIOR_MODEL
 from gsmodels.stats.hazards import cox_coefficient, log_rank_z
 from gsmodels.stats.intervals import Estimate, Resampling, share_interval, wald
-from gsmodels.training.prediction import RISK_GROUPS, survival_column
 
 BEST_BASELINE, PANEL, CLINICAL, NULL = "best baseline", "panel baseline", "clinical model", "no information"
 PRIOR, OTHER_MODEL = "pan-cancer prior", "other model"

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gsmodels.arrays import Floats, Ints
+from gsmodels.calibration.prediction import default_times
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
-from gsmodels.training.prediction import default_times
 
 _GRID_POINTS = 50
 

@@ -13,7 +13,6 @@ from scipy import special
 
 from gsmodels.arrays import Floats
 from gsmodels.data.cohort import Cohort
-from gsmodels.data.pooling import without_repeats
 from gsmodels.errors import InputError
 from gsmodels.evaluation.external import Plan
 from gsmodels.evaluation.factors import Factors, as_names
@@ -21,6 +20,7 @@ from gsmodels.evaluation.hazard_ratios import COLUMNS
 from gsmodels.evaluation.metrics import C_INDEX
 from gsmodels.evaluation.summary import Evaluation
 from gsmodels.fitted.opening import load_model, open_model
+from gsmodels.preprocessing.pooling import without_repeats
 from gsmodels.readers.cohort_list import POOLED, check_found, naming
 from gsmodels.registry import NULL_MODEL
 from gsmodels.stats.intervals import Estimate, to_logit

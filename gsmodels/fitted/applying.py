@@ -12,8 +12,8 @@ import pandas as pd
 
 from gsmodels.arrays import Floats
 from gsmodels.calibration.curves import check_times
+from gsmodels.calibration.prediction import Prediction
 from gsmodels.data.cohort import Patients
-from gsmodels.data.ledger import some
 from gsmodels.errors import InputError
 from gsmodels.fitted.harmonize import harmonized
 from gsmodels.fitted.opening import OpenModel, load_fitted, way_back
@@ -21,7 +21,7 @@ from gsmodels.fitted.signature import Ranking, Signature
 from gsmodels.fitted.signature_of import check_likeness, saved_likeness, signature_of
 from gsmodels.fitted.signature_schema import OwnScaleSchema
 from gsmodels.readers.read import read_patients
-from gsmodels.training.prediction import Prediction
+from gsmodels.text.messages import a_few
 
 if TYPE_CHECKING:
     from gsmodels.fitted.model import FittedModel
@@ -61,7 +61,7 @@ def select_samples(patients: Patients, samples: Sequence[str]) -> Patients:
     """The patients with these ids, in that order; everyone without any."""
     rows = pd.Index(patients.samples).get_indexer(wanted := list(dict.fromkeys(samples)))
     if absent := [sample for sample, row in zip(wanted, rows, strict=True) if row < 0]:
-        raise InputError(f"--samples names {some(absent)}, but the samples are {some(patients.samples)}.")
+        raise InputError(f"--samples names {a_few(absent)}, but the samples are {a_few(patients.samples)}.")
     return patients.take(rows) if wanted else patients
 
 

@@ -18,11 +18,11 @@ from gsmodels.arrays import Floats
 from gsmodels.claims import note_inputs
 from gsmodels.console import quiet_libraries
 from gsmodels.data.schema import InputSchema
-from gsmodels.data.unseen import Known, known_from_json
 from gsmodels.errors import InputError
 from gsmodels.fitted.options import FitOptions
 from gsmodels.manifest import MANIFEST, digest, read_manifest
 from gsmodels.output import atomic_folder, check_output_folder, unescape_cell, write_csv
+from gsmodels.overlap.unseen import Known, known_from_json
 
 if TYPE_CHECKING:
     import keras

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from gsmodels.arrays import Floats
+from gsmodels.calibration.prediction import Prediction
 from gsmodels.data.cohort import Patients
-from gsmodels.data.ledger import counted
 from gsmodels.errors import InputError
 from gsmodels.fitted.stand_ins import FEWEST_PATIENTS, GeneMatch, P, match_with_stand_ins, training_values
-from gsmodels.training.prediction import Prediction
+from gsmodels.text.messages import counted
 
 
 def check_enough_patients(patients: Patients) -> None:

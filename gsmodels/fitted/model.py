@@ -14,21 +14,21 @@ import pandas as pd
 
 from gsmodels.arrays import Floats, Ints
 from gsmodels.calibration.curves import prediction_at
+from gsmodels.calibration.prediction import Prediction
 from gsmodels.data.background import SAMPLED_GENES
 from gsmodels.data.cohort import Patients
-from gsmodels.data.ledger import counted, quoted, some
 from gsmodels.data.schema import InputSchema
-from gsmodels.data.unseen import Known
 from gsmodels.errors import InputError
 from gsmodels.fitted import folder as model_folder
 from gsmodels.fitted.assembly import ModelParts, run
 from gsmodels.fitted.options import FitOptions
 from gsmodels.fitted.upgrade import upgraded
+from gsmodels.overlap.unseen import Known
 from gsmodels.preprocessing.features import CovariateEncoder
 from gsmodels.readers.formats.opening import Source
 from gsmodels.readers.read import read_patients
 from gsmodels.stats.transforms import covariate_limits
-from gsmodels.training.prediction import Prediction
+from gsmodels.text.messages import a_few, counted, quoted
 
 _BATCH_CELLS = 5_000_000
 
@@ -103,7 +103,7 @@ class FittedModel:
         if not isinstance(patients, Patients):
             return read_patients(self.schema, patients, **options)
         if options:
-            raise InputError(f"{some(options)} is for reading a table, and these patients are read already.")
+            raise InputError(f"{a_few(options)} is for reading a table, and these patients are read already.")
         return self.schema.conform(patients)
 
     def batches(self, patients: Patients) -> Iterator[dict[str, Any]]:
@@ -161,7 +161,7 @@ class FittedModel:
                     f"{limits[0]:.4g} to {limits[1]:.4g}. Check its unit, and leave a missing value empty."
                 )
         if patients.strata is not None and (uncalibrated := outputs["follow_up"] < 0).any():
-            strata = some(patients.strata[uncalibrated].unique())
+            strata = a_few(patients.strata[uncalibrated].unique())
             yield f"The model had too few patients of {strata} to calibrate their survival or risk groups."
         if np.isnan(outputs["hazard_low"]).all() and self.options.recipe == "paper":
             yield (

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from gsmodels import zoo
 from gsmodels.claims import note_inputs
-from gsmodels.data.prior_patients import PriorPatients
-from gsmodels.data.source import Source
 from gsmodels.errors import InputError
 from gsmodels.fitted import signature_files
 from gsmodels.fitted.folder import METADATA, NETWORK, ModelFolder
 from gsmodels.fitted.signature import Signature
 from gsmodels.manifest import digest
+from gsmodels.overlap.prior_patients import PriorPatients
+from gsmodels.preprocessing.source import Source
 from gsmodels.reference.prior import load_prior
 from gsmodels.registry import PRIOR_MODEL
 

@@ -11,8 +11,8 @@ from gsmodels.registry import DEFAULT_MODEL, FITTED_MODELS, LINEAR_MODELS
 
 if TYPE_CHECKING:
     from gsmodels.data.cohort import Cohort
-    from gsmodels.data.source import Source
     from gsmodels.models import Recipe
+    from gsmodels.preprocessing.source import Source
 
 RECIPES = ("default", "paper")
 NORMALIZATIONS = ("none", "rank")
@@ -123,7 +123,7 @@ class FitOptions:
 
     def usable(self, cohort: Cohort) -> Cohort:
         """The cohort without any patients that the source has seen. Refuses what cannot be fitted."""
-        from gsmodels.data.unseen import without_known
+        from gsmodels.overlap.unseen import without_known
 
         if (self.model, self.recipe) == ("auto", "paper"):
             raise InputError("auto comes from no paper. With --recipe paper, name a --model, such as gaenet.")

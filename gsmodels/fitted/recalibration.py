@@ -10,19 +10,19 @@ import pandas as pd
 
 from gsmodels.arrays import Floats
 from gsmodels.calibration.curves import calibrate, small_strata_notes
+from gsmodels.calibration.prediction import default_times
 from gsmodels.data.cohort import Cohort
-from gsmodels.data.known_patients import KnownPatients
-from gsmodels.data.replicates import independent_groups
 from gsmodels.data.schema import InputSchema
-from gsmodels.data.unseen import Known, without_known
 from gsmodels.errors import InputError
 from gsmodels.genes.table import significant
+from gsmodels.overlap.known_patients import KnownPatients
+from gsmodels.overlap.replicates import independent_groups
+from gsmodels.overlap.unseen import Known, without_known
 from gsmodels.preprocessing.distribution import distribution_tables
 from gsmodels.preprocessing.features import GeneFeatures
 from gsmodels.readers.formats.opening import Source
 from gsmodels.readers.read import read_cohort_for
 from gsmodels.stats.concordance import harrell_c
-from gsmodels.training.prediction import default_times
 
 if TYPE_CHECKING:
     from gsmodels.fitted.model import FittedModel

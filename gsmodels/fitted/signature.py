@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Bools, Floats, Ints, Names
+from gsmodels.calibration.prediction import RISK_GROUPS, Prediction
 from gsmodels.data.cohort import Patients, Scale
-from gsmodels.data.ledger import counted, quoted, some
 from gsmodels.data.profile import Profile
 from gsmodels.data.scales import DESCRIPTIONS
 from gsmodels.data.schema import InputSchema
@@ -27,7 +27,7 @@ from gsmodels.genes.table import gene_table
 from gsmodels.readers.formats.tables import Table
 from gsmodels.readers.signature_table import parse_signature
 from gsmodels.stats.transforms import log_expression
-from gsmodels.training.prediction import RISK_GROUPS, Prediction
+from gsmodels.text.messages import a_few, counted, quoted
 
 # The optional columns that say how a value is logged, and the tables of `log_expression` that they hold.
 LOG_COLUMNS = {
@@ -213,7 +213,7 @@ class Signature:
             samples = patients.samples[uneven[:, column]]
             raise InputError(
                 f"{quoted(patients.genes[column])} has no value for {counted(len(samples), 'sample')} "
-                f"({some(samples)}), and {self.name} has no center to use instead. Add a `center` column "
+                f"({a_few(samples)}), and {self.name} has no center to use instead. Add a `center` column "
                 "with each gene's usual logged value, fill the cells in, or use --harmonize."
             )
         distance = np.where(missing, self.means, self.held(logged)) - self.column("center", 0)

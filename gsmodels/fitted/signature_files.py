@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from gsmodels import __version__
-from gsmodels.data.ledger import quoted
 from gsmodels.errors import InputError
 from gsmodels.fitted.signature import COVARIATE_COLUMNS, Signature
 from gsmodels.fitted.signature_checks import CHECK_COLUMNS, FACTOR, LIMITS, Checks
@@ -20,6 +19,7 @@ from gsmodels.fitted.signature_curves import Curves
 from gsmodels.output import write_csv
 from gsmodels.readers.formats.tables import Table, load_table
 from gsmodels.readers.signature_table import numbers, parse_signature
+from gsmodels.text.messages import quoted
 
 GENES, COVARIATES, BY_STRATUM = "signature.csv", "covariates.csv", "stratum_coefficients.csv"
 GROUPS, BASELINE, ABOUT = "risk_groups.csv", "baseline_survival.csv", "about.csv"

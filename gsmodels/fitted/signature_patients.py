@@ -8,7 +8,7 @@ import numpy as np
 
 from gsmodels.arrays import Bools, Floats
 from gsmodels.data.cohort import Patients
-from gsmodels.data.known_patients import KnownPatients
+from gsmodels.overlap.known_patients import KnownPatients
 from gsmodels.preprocessing.features import GeneFeatures
 
 _FEWEST_PATIENTS, _MOST_GENES = 10, 2000

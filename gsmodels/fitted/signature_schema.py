@@ -10,11 +10,11 @@ import numpy as np
 from gsmodels.arrays import Floats, Names
 from gsmodels.data.cohort import Cohort, Patients, Scale
 from gsmodels.data.gene_ids import locate
-from gsmodels.data.ledger import counted, some
 from gsmodels.data.profile import Profile
 from gsmodels.data.scales import DESCRIPTIONS, LARGEST_LOG, LINEAR, MANY_GENES, choose_scale
 from gsmodels.data.schema import InputSchema, P
 from gsmodels.errors import InputError
+from gsmodels.text.messages import a_few, counted
 
 _LEAST_WEIGHT = 0.5
 _ENOUGH_GENES = 400  # of a genome-wide signature, whose genes stand in for each other
@@ -91,7 +91,7 @@ class LoggingSchema(SignatureSchema):
         if self.weights[found].sum() < _LEAST_WEIGHT * self.weights.sum() and found.sum() < _ENOUGH_GENES:
             raise InputError(
                 f"{source} has {found.sum():,} of the signature's {len(found):,} genes, with under half of "
-                f"its weight. It lacks {some(self.genes[~found])}, and has {some(genes)}. If these are "
+                f"its weight. It lacks {a_few(self.genes[~found])}, and has {a_few(genes)}. If these are "
                 "probes, translate them with --gene-map."
             )
         return columns
@@ -116,7 +116,7 @@ class LoggingSchema(SignatureSchema):
         if len(absent := self.genes[columns < 0]):
             share = self.weights[columns < 0].sum() / self.weights.sum()
             notes.append(
-                f"Left out {counted(len(absent), 'absent gene')} ({some(absent)}), with {share:.0%} of the "
+                f"Left out {counted(len(absent), 'absent gene')} ({a_few(absent)}), with {share:.0%} of the "
                 "signature's weight."
             )
         logged = values.astype(np.float32)

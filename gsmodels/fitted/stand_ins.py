@@ -10,9 +10,9 @@ import pandas as pd
 from gsmodels.arrays import Bools, Floats, Names
 from gsmodels.data.cohort import Patients
 from gsmodels.data.gene_ids import locate
-from gsmodels.data.ledger import some
 from gsmodels.data.scales import LINEAR, moments
 from gsmodels.preprocessing.features import GeneFeatures
+from gsmodels.text.messages import a_few
 
 P = TypeVar("P", bound=Patients)
 
@@ -52,7 +52,7 @@ class GeneMatch:
     def notes(self) -> tuple[str, ...]:
         if not self.predicted.any():
             return ()
-        found = f"{self.predicted.sum():,} ({some(self.genes[self.predicted])})"
+        found = f"{self.predicted.sum():,} ({a_few(self.genes[self.predicted])})"
         return (f"Of the absent genes, predicted {found} instead, from stand-ins scaled within this cohort.",)
 
 

@@ -9,9 +9,9 @@ import pandas as pd
 
 from gsmodels.arrays import Floats, Names
 from gsmodels.calibration.curves import FEWEST_IN_STRATUM, PRIOR_EVENTS
-from gsmodels.data.known_patients import BITS, FEWEST_FOR_RANDOM_PAIRS, KnownPatients, draw_comparisons
-from gsmodels.data.unseen import Known
 from gsmodels.fitted.assembly import ModelParts
+from gsmodels.overlap.known_patients import BITS, FEWEST_FOR_RANDOM_PAIRS, KnownPatients, draw_comparisons
+from gsmodels.overlap.unseen import Known
 from gsmodels.preprocessing.distribution import (
     chance_ratio,
     factor_tables,

@@ -20,12 +20,12 @@ from scipy import sparse
 from gsmodels.arrays import Floats, Names
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.gene_ids import locate
-from gsmodels.data.ledger import some
 from gsmodels.errors import InputError
 from gsmodels.genes.table import significant
 from gsmodels.preprocessing.features import CovariateEncoder, GeneFeatures
 from gsmodels.reference.gene_sets import GeneSet
 from gsmodels.stats.risk_sets import RiskSets, within_strata
+from gsmodels.text.messages import a_few
 
 FEWEST_GENES = 3
 _NULL_OUTCOMES = 32
@@ -137,8 +137,8 @@ def pathway_table(
     tested = np.flatnonzero(membership.sum(axis=1) >= FEWEST_GENES)
     if not len(tested):
         raise InputError(
-            f"No gene set has {FEWEST_GENES} of the cohort's genes. The sets have {some(sets[0].genes)}; the "
-            f"cohort has {some(genes)}. Give --gene-sets with the cohort's kind of id."
+            f"No gene set has {FEWEST_GENES} of the cohort's genes. The sets have {a_few(sets[0].genes)}; "
+            f"the cohort has {a_few(genes)}. Give --gene-sets with the cohort's kind of id."
         )
     membership = membership[tested]
     statistic = membership @ z / np.sqrt(np.square(membership @ associations.null).mean(axis=1) + 1e-12)

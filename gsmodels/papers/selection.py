@@ -13,6 +13,7 @@ import pandas as pd
 
 from gsmodels.arrays import Floats
 from gsmodels.baselines.cox import kaplan_meier, ridge_cox
+from gsmodels.calibration.prediction import Prediction, Predictor
 from gsmodels.data.cohort import Cohort, Patients
 from gsmodels.errors import InputError
 from gsmodels.evaluation.crossval import cross_validate
@@ -23,7 +24,6 @@ from gsmodels.evaluation.splits import holdout_splits
 from gsmodels.evaluation.summary import Evaluation
 from gsmodels.fitted.options import FitOptions
 from gsmodels.papers.reproduction import Reproduction, beside_paper
-from gsmodels.training.prediction import Prediction, Predictor
 
 Fit = Callable[[Cohort, int], Any]
 

@@ -8,10 +8,10 @@ import numpy as np
 from gsmodels.arrays import Floats, Ints
 from gsmodels.data.background import evenly_spaced
 from gsmodels.data.cohort import Cohort
-from gsmodels.data.folds import assign_folds
-from gsmodels.data.source import Source
 from gsmodels.errors import InputError
 from gsmodels.preprocessing.features import CovariateEncoder
+from gsmodels.preprocessing.folds import assign_folds
+from gsmodels.preprocessing.source import Source
 from gsmodels.stats.risk_sets import RiskSets
 
 _EXPLAINED_PATIENTS = 1000

@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 
 from gsmodels.claims import note_inputs
-from gsmodels.data.cells import is_missing, name_key
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.gene_ids import locate
-from gsmodels.data.ledger import Ledger, quoted, some
 from gsmodels.errors import InputError
 from gsmodels.readers.clinical.table import load_clinical
 from gsmodels.readers.expression.load import Expression
 from gsmodels.readers.formats.tables import Table, load_table
 from gsmodels.readers.read import read_cohort
 from gsmodels.readers.sources import File, open_sources
+from gsmodels.text.cells import is_missing, name_key
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import a_few, quoted
 
 Options = dict[str, Any]  # the keywords of `read_cohort`
 
@@ -164,7 +165,7 @@ def check_found(wanted: Sequence[str], found: Sequence[str], option: str) -> Non
     """Refuse a column that no cohort has, which is more likely a slip than a gap in the data."""
     if lacking := [name for name in wanted if name not in found]:
         raise InputError(
-            f"{option} names {some(lacking)}, and no clinical table has such a column with any value in it. "
+            f"{option} names {a_few(lacking)}, and no clinical table has such a column with any value in it. "
             f"Correct the name, or leave it out of {option}."
         )
 
@@ -219,10 +220,10 @@ def _limited(cohort: Cohort, measured: Mapping[str, list[str]]) -> Cohort:
         shared &= locate(genes, others) >= 0
         if not shared.any():
             raise InputError(
-                f"Cohort {quoted(name)} has none of the genes ({some(genes)}) that the others share; it has "
-                f"{some(others)}. Translate its ids with a gene_map column in the list."
+                f"Cohort {quoted(name)} has none of the genes ({a_few(genes)}) that the others share; it has "
+                f"{a_few(others)}. Translate its ids with a gene_map column in the list."
             )
-    note = f"Kept the {shared.sum():,} of {len(genes):,} genes that are measured in {some(measured, 10)}."
+    note = f"Kept the {shared.sum():,} of {len(genes):,} genes that are measured in {a_few(measured, 10)}."
     return replace(cohort.take_genes(np.flatnonzero(shared)), notes=(*cohort.notes, note))
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from gsmodels.arrays import Bools, Floats
-from gsmodels.data.ledger import Ledger, counted, quoted
 from gsmodels.data.scales import MANY_GENES
 from gsmodels.errors import InputError
 from gsmodels.readers.clinical.cross_check import check_events
@@ -17,6 +16,8 @@ from gsmodels.readers.clinical.outcomes import latest_follow_up, read_events, re
 from gsmodels.readers.expression.gather import canonical_order
 from gsmodels.readers.expression.load import Expression
 from gsmodels.readers.formats.tables import Table
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import counted, quoted
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,6 @@ from gsmodels.arrays import Bools, Floats, Names
 from gsmodels.data.cohort import Cohort, Patients, Scale
 from gsmodels.data.frames import clinical_from, gene_values
 from gsmodels.data.gene_ids import locate
-from gsmodels.data.ledger import Ledger, some
 from gsmodels.data.scales import LARGEST_LOG, detect_scale, moments, spread_rows
 from gsmodels.data.schema import InputSchema
 from gsmodels.errors import InputError
@@ -24,6 +23,8 @@ from gsmodels.readers.expression.gather import canonical_order
 from gsmodels.readers.expression.load import Expression
 from gsmodels.readers.expression.non_genes import leave_out_non_genes
 from gsmodels.readers.values import values_for_model, values_for_training
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import a_few
 
 _MOST_CLINICAL_COLUMNS = 30
 
@@ -48,7 +49,7 @@ def _warn(notes: Sequence[str]) -> None:
 
 def _expression(frame: pd.DataFrame, clinical: Sequence[str | None]) -> Expression:
     if not frame.columns.is_unique:
-        raise InputError(f"X has the columns {some(frame.columns[frame.columns.duplicated()])} twice.")
+        raise InputError(f"X has the columns {a_few(frame.columns[frame.columns.duplicated()])} twice.")
     others = [name for name in clinical if name in frame]
     genes = frame.drop(columns=others) if others else frame
     return Expression(
@@ -75,7 +76,7 @@ def _check_scale_is_the_genes(values: Floats, names: Names) -> None:
         faint = scale != "zscore" and mean.max() <= LARGEST_LOG and np.median(deviation - mean / 2) > 0
         if scale and scale != detect_scale(values) and not faint:
             raise InputError(
-                f"X looks like {scale} values but for {some(names[odd])}. If these are not genes, name them "
+                f"X looks like {scale} values but for {a_few(names[odd])}. If these are not genes, name them "
                 'as covariates or drop them. If they are, give the scale: scale="log" or scale="tpm".'
             )
 
@@ -112,7 +113,7 @@ def cohort_from_frame(
     if genes is not None:
         columns = locate(genes, patients.genes.tolist())
         if absent := [gene for gene, column in zip(genes, columns, strict=True) if column < 0]:
-            raise InputError(f"X has no values for the genes {some(absent)}. Take them out of `genes`.")
+            raise InputError(f"X has no values for the genes {a_few(absent)}. Take them out of `genes`.")
         patients = patients.take_genes(np.unique(columns))
     _warn(ledger.notes)
     return Cohort(

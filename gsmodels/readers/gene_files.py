@@ -2,13 +2,14 @@
 
 import re
 
-from gsmodels.data.cells import is_missing
 from gsmodels.data.gene_ids import gene_keys, plain_ids, undo_dates
-from gsmodels.data.ledger import Ledger, counted, some
 from gsmodels.errors import InputError
 from gsmodels.readers import headings
 from gsmodels.readers.formats.opening import Source, path_of
 from gsmodels.readers.formats.tables import Table, load_table
+from gsmodels.text.cells import is_missing
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import a_few, counted
 
 
 def _short_name(source: Source, table: Table) -> str:
@@ -73,7 +74,7 @@ class GeneMap:
         if not single:
             raise InputError(
                 f"{self._source} translates none of the expression table's genes. It has ids such as "
-                f"{some(self._columns[source])}; the table has {some(filter(None, ids))}. Check --gene-map."
+                f"{a_few(self._columns[source])}; the table has {a_few(filter(None, ids))}. Check --gene-map."
             )
         pairs = list(zip(ids, keys, strict=True))
         ledger.note(f"Translated {counted(sum(key in single for key in keys), 'id')} with {self._name}.")

@@ -4,12 +4,12 @@ import csv
 from itertools import chain
 from pathlib import Path
 
-from gsmodels.data.cells import clean_all
 from gsmodels.data.gene_ids import plain_ids, undo_dates
-from gsmodels.data.ledger import quoted
 from gsmodels.errors import InputError
 from gsmodels.readers.formats.files import format_of, open_lines, plain_name
 from gsmodels.reference.gene_sets import GeneSet
+from gsmodels.text.cells import clean_all
+from gsmodels.text.messages import quoted
 
 _LAYOUT = "A GMT file has one set a line: its name, a description, then its genes, with tabs between them."
 

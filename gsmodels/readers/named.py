@@ -8,7 +8,6 @@ import numpy as np
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
 from gsmodels.console import console
-from gsmodels.data.ledger import Ledger, quoted
 from gsmodels.errors import InputError
 from gsmodels.output import atomic_file
 from gsmodels.readers.datasets import BREAST, DATASETS, PANCANCER
@@ -16,6 +15,8 @@ from gsmodels.readers.expression.any_matrix import table_matrix
 from gsmodels.readers.expression.matrix import Matrix
 from gsmodels.readers.formats.files import open_lines
 from gsmodels.readers.formats.tables import Table, load_table
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import quoted
 
 _HUB = "https://tcga-xena-hub.s3.us-east-1.amazonaws.com/download"
 _PANCANCER_HUB = "https://tcga-pancan-atlas-hub.s3.us-east-1.amazonaws.com/download"

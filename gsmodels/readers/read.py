@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from gsmodels.data.cohort import Cohort, Patients
-from gsmodels.data.ledger import Ledger, counted, quoted, some
 from gsmodels.data.levels import as_levels
 from gsmodels.data.scales import parse_scale
 from gsmodels.data.schema import InputSchema
@@ -31,6 +30,8 @@ from gsmodels.readers.formats.tables import Table
 from gsmodels.readers.gene_files import read_gene_list
 from gsmodels.readers.sources import File, open_sources
 from gsmodels.readers.values import values_for_model, values_for_training
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import a_few, counted, quoted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,7 +99,7 @@ def _strata_column(table: Table, schema: InputSchema) -> int:
 def _outcome_note(table: Table, endpoint: Endpoint, unit: str, reading: str) -> str:
     time, event = quoted(table.names[endpoint.time]), quoted(table.names[endpoint.event])
     if endpoint.last_seen:
-        time += f" for the dead, else from {some(table.names[at] for at in endpoint.last_seen)}"
+        time += f" for the dead, else from {a_few(table.names[at] for at in endpoint.last_seen)}"
     return f"Time from {time} ({unit}); event from {event}, where {reading}."
 
 
@@ -171,7 +172,7 @@ def _read_cohort(request: _Request, schema: InputSchema | None) -> Cohort:
 
 def _request(expression: Source | None, clinical: Source | None, options: dict[str, Any]) -> _Request:
     if unknown := options.keys() - {field.name for field in fields(_Request)}:
-        raise TypeError(f"There is no reading option {some(sorted(unknown))}.")
+        raise TypeError(f"There is no reading option {a_few(sorted(unknown))}.")
     lists: dict[str, Any] = {
         name: _as_names(options.get(name)) for name in ("covariates", "categorical", "event_value")
     }
@@ -271,12 +272,12 @@ def read_patients(
     columns = {}
     if needed := [*schema.covariates, *filter(None, [schema.strata_column])]:
         if table is None:
-            raise InputError(f"The model also needs {some(needed, 20)}. Add --clinical with these columns.")
+            raise InputError(f"The model also needs {a_few(needed, 20)}. Add --clinical with these columns.")
         records = join(found, indices, table)
         if absent := [sample for sample, rows in zip(records.samples, records.rows, strict=True) if not rows]:
             raise InputError(
-                f"{table.source} has no row for {counted(len(absent), 'sample')} ({some(absent)}), and the "
-                f"model needs {some(needed, 20)}. Add the rows; a covariate's cell may be empty."
+                f"{table.source} has no row for {counted(len(absent), 'sample')} ({a_few(absent)}), and the "
+                f"model needs {a_few(needed, 20)}. Add the rows; a covariate's cell may be empty."
             )
         columns = _model_columns(records, schema, request, ledger)
     return schema.conform(replace(patients, notes=tuple(ledger.notes), **columns))

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Floats
-from gsmodels.data.cells import Numbers, is_number, name_key
 from gsmodels.data.gene_ids import gene_keys, plain_ids, undo_dates
-from gsmodels.data.ledger import quoted, some
 from gsmodels.data.scales import DESCRIPTIONS, parse_scale
 from gsmodels.errors import InputError
 from gsmodels.readers import headings
 from gsmodels.readers.formats.tables import Table
+from gsmodels.text.cells import Numbers, is_number, name_key
+from gsmodels.text.messages import a_few, quoted
 
 _COEFFICIENT: tuple[str, ...] = (
     "coefficient",
@@ -73,7 +73,7 @@ def _coefficient_column(table: Table) -> int:
     ]
     if len(found) > 1:
         raise InputError(
-            f"{table.source} has several columns of coefficients ({some(table.names[at] for at in found)}). "
+            f"{table.source} has several columns of coefficients ({a_few(table.names[at] for at in found)}). "
             "Name just one of them coefficient."
         )
     if not found:
@@ -82,14 +82,16 @@ def _coefficient_column(table: Table) -> int:
             remedy = "Give the model's folder, or the signature.csv that `gsmodels signature` writes."
         elif {"hr", "hazardratio"} & set(table.keys):
             remedy = "A coefficient is the natural logarithm of a hazard ratio; add a column of those."
-        raise InputError(f"{table.source} has no column coefficient; it has {some(table.names, 8)}. {remedy}")
+        raise InputError(
+            f"{table.source} has no column coefficient; it has {a_few(table.names, 8)}. {remedy}"
+        )
     return found[0]
 
 
 def _genes(table: Table, coefficients: int) -> list[str]:
     column = table.first_of(("gene", *headings.SYMBOL, *headings.GENE_ID, "id", "name")) or 0
     if column == coefficients:
-        raise InputError(f"{table.source} has no column gene; it has {some(table.names, 8)}. {_LAYOUT}")
+        raise InputError(f"{table.source} has no column gene; it has {a_few(table.names, 8)}. {_LAYOUT}")
     genes, seen = undo_dates(plain_ids(table.columns[column]))[0], set()
     for row, (gene, key) in enumerate(zip(genes, gene_keys(genes), strict=True)):
         if not gene:
@@ -126,7 +128,7 @@ def _scale(table: Table, parsed: pd.DataFrame) -> str | None:
     if len(named) > 1 or named - {*DESCRIPTIONS}:
         raise InputError(
             f"{table.source}: input_scale must be one of {', '.join(DESCRIPTIONS)} in every row; it has "
-            f"{some(sorted(named))}. Correct it, or delete the column."
+            f"{a_few(sorted(named))}. Correct it, or delete the column."
         )
     scale = parse_scale(min(named, default=None))
     partial = any(group & {*parsed} and (group - {*parsed} or scale != "counts") for group in _LOGGING)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gsmodels.data.cohort import Scale
-from gsmodels.data.ledger import Ledger, quoted
 from gsmodels.errors import InputError
 from gsmodels.readers.clinical.table import load_clinical
 from gsmodels.readers.clinical.tissue import mark_normal_tissue
@@ -15,6 +14,8 @@ from gsmodels.readers.formats.opening import Source, path_of
 from gsmodels.readers.formats.tables import Table
 from gsmodels.readers.gene_files import GeneMap
 from gsmodels.readers.named import load_dataset
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import quoted
 
 File = Path | str
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from gsmodels.data.cohort import Patients, Scale
 from gsmodels.data.gene_ids import locate
-from gsmodels.data.ledger import Ledger, counted, some
 from gsmodels.data.scales import choose_scale, clip_negatives
 from gsmodels.data.schema import InputSchema
 from gsmodels.errors import InputError
@@ -21,6 +20,8 @@ from gsmodels.readers.expression.gather import (
 from gsmodels.readers.expression.load import Expression
 from gsmodels.readers.gene_files import read_gene_list
 from gsmodels.readers.sources import File
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import a_few, counted
 
 
 def _gathered(expression: Expression, indices: list[int]) -> Patients:
@@ -52,8 +53,8 @@ def values_for_training(
         columns = locate(listed, genes.tolist())
         if (columns < 0).all():
             raise InputError(
-                f"None of the genes in {gene_list} ({some(listed)}) is in {expression.source} "
-                f"({some(genes)}). Use the same kind of id, or translate the table's with --gene-map."
+                f"None of the genes in {gene_list} ({a_few(listed)}) is in {expression.source} "
+                f"({a_few(genes)}). Use the same kind of id, or translate the table's with --gene-map."
             )
         patients = patients.take_genes(np.unique(columns[columns >= 0]))
         ledger.note(f"Kept the {len(patients.genes):,} of {len(genes):,} genes that --genes lists.")
@@ -77,7 +78,7 @@ def values_for_model(
     if (empty := np.isnan(np.fmax.reduce(values, axis=1))).any():
         raise InputError(
             f"{expression.source} has no value for any of the model's genes in "
-            f"{counted(int(empty.sum()), 'sample')} ({some(patients.samples[empty])}). Delete or mend them."
+            f"{counted(int(empty.sum()), 'sample')} ({a_few(patients.samples[empty])}). Delete or mend them."
         )
     schema.profile.check(expression.source, patients.samples, values, scale, stated=stated is not None)
     clip_negatives(values, scale, ledger)

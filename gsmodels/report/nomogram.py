@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from gsmodels.arrays import Floats
+from gsmodels.calibration.prediction import RISK_GROUPS
 from gsmodels.fitted.signature import Signature
 from gsmodels.fitted.signature_curves import Curves
 from gsmodels.report.style import COLOURS, label_rows, new_figure, short
-from gsmodels.training.prediction import RISK_GROUPS
 
 MOST_GENES = 30  # more are drawn as one gene score
 _SURVIVALS = np.array([0.5, 0.9, 0.1, 0.7, 0.3, 0.99, 0.01, 0.8, 0.2, 0.95, 0.05, 0.6, 0.4])  # by priority

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from gsmodels.data.ledger import counted
 from gsmodels.evaluation.hazard_ratios import ALL
 from gsmodels.evaluation.recalibrated import carries_over
 from gsmodels.evaluation.validation import Validation
@@ -14,6 +13,7 @@ from gsmodels.report import findings
 from gsmodels.report.verdict import Verdict
 from gsmodels.report.wording import listing, p_text, with_interval
 from gsmodels.stats.intervals import Estimate
+from gsmodels.text.messages import counted
 
 
 def _where(validation: Validation, row: Any) -> str:

@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import offset_copy
 
 from gsmodels.arrays import Bools, Floats
+from gsmodels.calibration.prediction import RISK_GROUPS
 from gsmodels.data.background import evenly_spaced
 from gsmodels.evaluation.summary import Evaluation
 from gsmodels.report.figures import featured
@@ -21,7 +22,6 @@ from gsmodels.report.style import COLOURS, GREY, WIDTH, place_axes, short
 from gsmodels.report.tables import cut_points
 from gsmodels.report.wording import p_text, time_axis, with_interval
 from gsmodels.stats.curves import KaplanMeier
-from gsmodels.training.prediction import RISK_GROUPS
 
 _GROUP_COLOURS = (COLOURS[0], GREY, COLOURS[1])
 _MOST_STEPS = 600  # more can't be told apart, and would only make the file large

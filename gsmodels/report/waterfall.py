@@ -10,13 +10,13 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 from gsmodels.arrays import Floats
+from gsmodels.calibration.prediction import Prediction
 from gsmodels.console import progress_bar
 from gsmodels.data.cohort import Patients
 from gsmodels.errors import InputError
 from gsmodels.fitted.explanation import Explanation
 from gsmodels.output import atomic_file
 from gsmodels.report.style import COLOURS, GREY, GUIDE, house_style, label_rows, new_figure, short
-from gsmodels.training.prediction import Prediction
 
 _SHOWN = 12
 _LOWERS, _RAISES = COLOURS[:2]

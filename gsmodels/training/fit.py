@@ -14,13 +14,13 @@ import numpy as np
 from gsmodels.arrays import Ints
 from gsmodels.console import progress_bar, quiet_libraries
 from gsmodels.data.cohort import Cohort
-from gsmodels.data.folds import assign_folds
 from gsmodels.errors import InputError
 from gsmodels.fitted.options import FitOptions
 from gsmodels.genes.table import top_genes
 from gsmodels.models import Recipe
 from gsmodels.parallel import Mode, Workers, blas_limit
 from gsmodels.preprocessing.folded import FoldedCohort
+from gsmodels.preprocessing.folds import assign_folds
 from gsmodels.registry import DEFAULT_MODEL, LINEAR_MODELS, NETWORKS
 from gsmodels.training.finishing import finish
 from gsmodels.training.linear import fit_linear

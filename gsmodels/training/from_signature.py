@@ -13,11 +13,11 @@ from gsmodels.data.cohort import Cohort
 from gsmodels.data.gene_ids import locate
 from gsmodels.data.profile import Profile
 from gsmodels.data.schema import InputSchema
-from gsmodels.data.unseen import without_known
 from gsmodels.errors import InputError
 from gsmodels.fitted.options import CUSTOM, FitOptions
 from gsmodels.fitted.recalibration import local_cohort, recalibrate
 from gsmodels.fitted.signature import LOG_COLUMNS, Signature
+from gsmodels.overlap.unseen import without_known
 from gsmodels.preprocessing.features import CovariateEncoder, GeneFeatures
 from gsmodels.registry import PRIOR_MODEL
 

@@ -13,16 +13,16 @@ import pandas as pd
 
 from gsmodels.arrays import Floats
 from gsmodels.calibration.curves import small_strata_notes
+from gsmodels.calibration.prediction import Prediction, Predictor, default_times
 from gsmodels.console import quiet_libraries
 from gsmodels.data.cohort import Patients
-from gsmodels.data.known_patients import KnownPatients
-from gsmodels.data.prior_patients import PriorPatients
-from gsmodels.data.replicates import independent_groups, replicate_notes
 from gsmodels.data.schema import InputSchema
 from gsmodels.fitted.options import FitOptions
+from gsmodels.overlap.known_patients import KnownPatients
+from gsmodels.overlap.prior_patients import PriorPatients
+from gsmodels.overlap.replicates import independent_groups, replicate_notes
 from gsmodels.preprocessing.distribution import distribution_tables
 from gsmodels.stats.blended import blended
-from gsmodels.training.prediction import Prediction, Predictor, default_times
 from gsmodels.training.trained import Trained
 
 if TYPE_CHECKING:

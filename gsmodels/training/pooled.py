@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gsmodels.calibration.prediction import default_times
 from gsmodels.data.cohort import Cohort
-from gsmodels.data.known_patients import KnownPatients
-from gsmodels.data.pooling import Pool, pool
-from gsmodels.data.replicates import independent_groups
 from gsmodels.data.schema import InputSchema
 from gsmodels.data.time_units import follow_up
 from gsmodels.fitted.options import FitOptions
+from gsmodels.overlap.known_patients import KnownPatients
+from gsmodels.overlap.replicates import independent_groups
 from gsmodels.parallel import Workers
 from gsmodels.preprocessing.distribution import distribution_tables
 from gsmodels.preprocessing.features import GeneFeatures
+from gsmodels.preprocessing.pooling import Pool, pool
 from gsmodels.training.fit import fit
-from gsmodels.training.prediction import default_times
 
 if TYPE_CHECKING:
     from gsmodels.fitted.assembly import ModelParts

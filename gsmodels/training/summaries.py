@@ -9,6 +9,7 @@ import pandas as pd
 
 from gsmodels.arrays import Floats
 from gsmodels.calibration.curves import calibrate
+from gsmodels.calibration.prediction import default_times
 from gsmodels.data.schema import InputSchema
 from gsmodels.fitted.closest_linear import LinearScore, closest_linear, correlation, is_linear
 from gsmodels.fitted.signature_checks import Checks
@@ -18,7 +19,6 @@ from gsmodels.preprocessing.distribution import distribution_tables
 from gsmodels.preprocessing.features import GeneFeatures
 from gsmodels.stats.concordance import harrell_c
 from gsmodels.stats.risk_sets import within_strata
-from gsmodels.training.prediction import default_times
 from gsmodels.training.trained import Trained
 
 _FEW_GENES = 1000

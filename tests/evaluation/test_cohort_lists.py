@@ -8,11 +8,11 @@ import pytest
 from lifelines.utils import concordance_index
 
 import gsmodels
-from gsmodels.data.pooling import pool
 from gsmodels.data.simulate import simulate
 from gsmodels.errors import InputError
 from gsmodels.evaluation.leave_one_out import leave_one_cohort_out
 from gsmodels.fitted.harmonize import predict_harmonized
+from gsmodels.preprocessing.pooling import pool
 from gsmodels.readers.cohort_list import measured_in, read_cohort_list
 
 

@@ -10,13 +10,13 @@ from lifelines.statistics import proportional_hazard_test
 from scipy import stats
 
 from gsmodels.baselines.cox import ridge_cox
-from gsmodels.data.known_patients import KnownPatients
 from gsmodels.data.simulate import simulate
 from gsmodels.errors import InputError
 from gsmodels.evaluation.crossval import cross_validate
 from gsmodels.evaluation.external import evaluate_model
 from gsmodels.evaluation.learners import Learner
 from gsmodels.evaluation.validation import validate
+from gsmodels.overlap.known_patients import KnownPatients
 from gsmodels.report.folder import write_validation
 from gsmodels.report.pooled_verdict import pooled_verdict
 from gsmodels.report.verdict import verdict

@@ -11,10 +11,10 @@ import tensorflow as tf
 
 import gsmodels
 from gsmodels import FitOptions
-from gsmodels.data.unseen import without_known
 from gsmodels.errors import InputError
 from gsmodels.fitted.tissues import reject_tissues
 from gsmodels.fitted.upgrade import _correlations, upgraded
+from gsmodels.overlap.unseen import without_known
 from gsmodels.serving.request import request_body, signature_for
 
 TRUTH = gsmodels.simulate(700, 120, planted=2, effect=1, block_size=4, correlation=0.9)

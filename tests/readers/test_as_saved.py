@@ -7,10 +7,10 @@ import io
 import numpy as np
 import pytest
 
-from gsmodels.data.cells import Numbers
 from gsmodels.errors import InputError
 from gsmodels.readers.formats import files
 from gsmodels.readers.formats.tables import load_table
+from gsmodels.text.cells import Numbers
 
 
 def saved(rows, rng):

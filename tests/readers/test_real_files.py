@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gsmodels.data.ledger import Ledger
 from gsmodels.data.scales import detect_scale
 from gsmodels.data.schema import InputSchema
 from gsmodels.readers.expression.load import orient, read_matrix
 from gsmodels.readers.gene_files import GeneMap
 from gsmodels.readers.read import read_cohort, read_cohort_for
+from gsmodels.text.ledger import Ledger
 
 
 def cohort_files(folder):

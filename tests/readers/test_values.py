@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import gsmodels
-from gsmodels.data.ledger import Ledger
 from gsmodels.data.scales import choose_scale, detect_scale
 from gsmodels.data.schema import InputSchema
 from gsmodels.errors import InputError
 from gsmodels.readers.expression.gather import merge_duplicates
+from gsmodels.text.ledger import Ledger
 
 
 def chosen(values):

@@ -11,10 +11,10 @@ from sksurv.metrics import concordance_index_censored
 import gsmodels
 from gsmodels import FitOptions, simulate
 from gsmodels.baselines.cox import ridge_cox
-from gsmodels.data.source import Source
 from gsmodels.errors import InputError
 from gsmodels.genes.table import common_genes
 from gsmodels.preprocessing.folded import FoldedCohort
+from gsmodels.preprocessing.source import Source
 from gsmodels.training.fit import recipe_for, train_panels
 from gsmodels.training.selection import FirstStage
 

@@ -14,9 +14,9 @@ from sksurv.util import Surv
 from gsmodels.blend.sparse import forward_selection
 from gsmodels.blend.weights import BetaShare
 from gsmodels.calibration.curves import calibrate
-from gsmodels.data.folds import assign_folds
 from gsmodels.data.simulate import simulate
 from gsmodels.preprocessing.features import CovariateEncoder, GeneFeatures
+from gsmodels.preprocessing.folds import assign_folds
 from gsmodels.stats import ridge
 from gsmodels.stats.risk_sets import RiskSets
 

@@ -9,9 +9,9 @@ from sksurv.metrics import concordance_index_censored
 import gsmodels
 from gsmodels import FitOptions, simulate
 from gsmodels.baselines.prior import pancancer
-from gsmodels.data.prior_patients import PriorPatients, cancers_by_barcode, suspected_cancers
 from gsmodels.errors import InputError
 from gsmodels.evaluation.external import evaluate_model
+from gsmodels.overlap.prior_patients import PriorPatients, cancers_by_barcode, suspected_cancers
 from gsmodels.reference.prior import TABLE, load_prior, prior_rows
 
 GENES = 400

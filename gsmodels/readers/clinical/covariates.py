@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Names
-from gsmodels.data.cells import is_number, level_key
-from gsmodels.data.ledger import Ledger, counted, quoted, some
 from gsmodels.data.levels import Levels, as_levels
 from gsmodels.errors import InputError
 from gsmodels.readers import headings
 from gsmodels.readers.clinical.matching import Cells, Records
+from gsmodels.text.cells import is_number, level_key
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import a_few, counted, quoted
 
 MAX_LEVELS = 50
 
@@ -52,10 +53,10 @@ def learn_covariates(
             levels = sorted(set(found[name][pd.notna(found[name])]))
             if len(levels) > min(MAX_LEVELS, max(10, len(cells.texts) // 2)):
                 raise InputError(
-                    f"{where} has {len(levels):,} categories ({some(levels)}), too many to learn from. "
+                    f"{where} has {len(levels):,} categories ({a_few(levels)}), too many to learn from. "
                     "Merge them, or leave the column out of --covariates."
                 )
-            kind = some(levels, 6)
+            kind = a_few(levels, 6)
         missing = cells.texts.count("")
         described.append(f"{name} ({kind}{f'; {missing:,} missing' if missing else ''})")
     if described:

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from gsmodels.arrays import Floats
-from gsmodels.data.cells import is_missing
-from gsmodels.data.ledger import Ledger, counted, quoted, some
 from gsmodels.errors import InputError
 from gsmodels.readers.clinical.endpoints import Endpoint
 from gsmodels.readers.clinical.matching import Records
@@ -20,6 +18,9 @@ from gsmodels.readers.clinical.outcome_names import (
     outcome_keys,
 )
 from gsmodels.readers.clinical.status import NO_EVENT, endpoint_in_values, level_of, meanings_of
+from gsmodels.text.cells import is_missing
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import a_few, counted, quoted
 
 _MOST_LEVELS = 12
 # Portals update one status column before another, so a few patients may differ.
@@ -80,7 +81,7 @@ def check_events(
         if len(set(ours)) < 2 or len(set(theirs)) < 2:
             continue
         differing = [records.samples[at] for at in np.flatnonzero(both & (events != other))]
-        found = f"{len(differing):,} of {counted(len(ours), 'patient')} ({some(differing)})"
+        found = f"{len(differing):,} of {counted(len(ours), 'patient')} ({a_few(differing)})"
         # Where only the first event counts, death and relapse exclude each other, and the user may know it.
         if value_stated and not same_endpoint and endpoint.name not in ("", *DEATH_ENDPOINTS):
             continue

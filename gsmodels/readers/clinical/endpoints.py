@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from gsmodels.data.ledger import quoted, some
 from gsmodels.errors import InputError
 from gsmodels.readers.clinical.outcome_names import (
     DEATH,
@@ -16,6 +15,7 @@ from gsmodels.readers.clinical.outcome_names import (
 )
 from gsmodels.readers.clinical.status import endpoint_in_values
 from gsmodels.readers.formats.tables import Table
+from gsmodels.text.messages import a_few, quoted
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,12 @@ def _one(table: Table, keys: list[str], indices: list[int], kind: str) -> int:
     if not indices:
         raise InputError(
             f"{table.source} has no column with a usual name for the {kind}. Name it with --{kind}. "
-            f"The columns are {some(table.names, 30)}."
+            f"The columns are {a_few(table.names, 30)}."
         )
     if any(table.columns[at] != table.columns[indices[0]] for at in indices):
         raise InputError(
             f"{table.source} has several columns that may hold the {kind} "
-            f"({some((table.names[at] for at in indices), 8)}). Choose one with --{kind}."
+            f"({a_few((table.names[at] for at in indices), 8)}). Choose one with --{kind}."
         )
     return indices[0]
 
@@ -75,7 +75,7 @@ def _only_endpoint(table: Table, times: dict[int, str], events: dict[int, str]) 
         if len(pairs) != 1:
             names = [table.names[at] for at in usual]
             raise InputError(
-                f"{table.source} has more than one endpoint ({some(names, 8)}). "
+                f"{table.source} has more than one endpoint ({a_few(names, 8)}). "
                 f"Choose one with --time, such as --time {quoted(names[0])}."
             )
     return list(usual)
@@ -111,7 +111,7 @@ def _check_unclaimed(table: Table, named: int, found: int, rivals: list[int], ki
         raise InputError(
             f"{table.source}: {quoted(table.names[found])} may go with {quoted(table.names[rivals[0]])} "
             f"and not with {quoted(table.names[named])}. Which column holds the {kind} for "
-            f"{quoted(table.names[named])}? Name it with --{kind}. The columns are {some(table.names, 30)}."
+            f"{quoted(table.names[named])}? Name it with --{kind}. The columns are {a_few(table.names, 30)}."
         )
 
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
 
-from gsmodels.data.cells import id_keys, is_missing, is_number
 from gsmodels.data.specimens import patient_ids
 from gsmodels.readers import headings
 from gsmodels.readers.clinical.outcome_names import outcome_columns
 from gsmodels.readers.formats.tables import Table
+from gsmodels.text.cells import id_keys, is_missing, is_number
 
 _ID_NAMES = (*headings.SAMPLE, *headings.PATIENT, "id", "name", "title")
 _FILE_ENDING = re.compile(

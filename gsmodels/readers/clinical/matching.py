@@ -10,13 +10,14 @@ from functools import cached_property
 import numpy as np
 
 from gsmodels.arrays import Floats
-from gsmodels.data.cells import Numbers, id_keys, is_error, is_missing, level_key
-from gsmodels.data.ledger import Ledger, counted, quoted, some
 from gsmodels.data.specimens import TUMOURS, Specimen, from_barcode
 from gsmodels.errors import InputError
 from gsmodels.readers.clinical.ids import id_columns, patient_keys
 from gsmodels.readers.expression.load import Expression
 from gsmodels.readers.formats.tables import Table
+from gsmodels.text.cells import Numbers, id_keys, is_error, is_missing, level_key
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import a_few, counted, quoted
 
 
 def usable_samples(expression: Expression, ledger: Ledger) -> list[int]:
@@ -41,7 +42,7 @@ def usable_samples(expression: Expression, ledger: Ledger) -> list[int]:
             )
     ledger.drop("a repeat of the same id", repeats)
     if not kept:
-        raise InputError(f"{expression.source} has no tumour samples, only {some(samples)}. Check the file.")
+        raise InputError(f"{expression.source} has no tumour samples, only {a_few(samples)}. Check the file.")
     return list(kept.values())
 
 
@@ -198,8 +199,8 @@ def join(expression: Expression, indices: list[int], table: Table) -> Records:
         raise InputError(f"{table.source} has no column of sample ids. Add one, named sample.")
     raise InputError(
         f"None of the {counted(len(indices), 'sample')} in {expression.source} is in {table.source}. "
-        f"The first has ids such as {some(expression.samples[at] for at in indices)} (and genes such as "
-        f"{some(filter(None, expression.genes))}); the second has {some(table.columns[candidates[0]])} "
+        f"The first has ids such as {a_few(expression.samples[at] for at in indices)} (and genes such as "
+        f"{a_few(filter(None, expression.genes))}); the second has {a_few(table.columns[candidates[0]])} "
         f"in its column {quoted(table.names[candidates[0]])}. Give both the same ids, or add a column with "
         "the first's ids to the second."
     )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import product
 
-from gsmodels.data.cells import name_keys, substitute
+from gsmodels.text.cells import name_keys, substitute
 
 # Names are looked up as `name_key` spells them. Each belongs to an endpoint; "" is the unnamed one.
 _STEMS = {stem: stem for stem in ("os", "dss", "pfi", "pfs", "dfi", "dfs", "rfs", "efs", "dmfs", "mfs")}

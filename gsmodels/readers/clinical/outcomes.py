@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from gsmodels.arrays import Bools, Floats
-from gsmodels.data.ledger import quoted, some
 from gsmodels.errors import InputError
 from gsmodels.readers.clinical.endpoints import Endpoint
 from gsmodels.readers.clinical.matching import Cells, Records
@@ -19,6 +18,7 @@ from gsmodels.readers.clinical.status import (
     meanings_of,
     unsettled,
 )
+from gsmodels.text.messages import a_few, quoted
 
 # Missing times are tied to the status if their shares differ by this much, and by three standard errors.
 _LOPSIDED = 0.2
@@ -36,7 +36,7 @@ def _event_levels(cells: Cells, levels: dict[str, str], name: str, endpoint: str
     if unknown and all(map(is_mark, unknown)):
         raise InputError(
             f"{where}: by its name, {quoted(max(unknown))} may mean censored or the event. "
-            f"Add --event-value with the value that marks the event: {some(sorted(meanings))}."
+            f"Add --event-value with the value that marks the event: {a_few(sorted(meanings))}."
         )
     problems = {
         "is not a known spelling of an event or of censoring": unknown,
@@ -46,7 +46,7 @@ def _event_levels(cells: Cells, levels: dict[str, str], name: str, endpoint: str
         for at in (at for at, text in enumerate(cells.texts) if levels.get(text) in found):
             raise InputError(
                 f"{cells.place(at)}: {quoted(cells.texts[at])} {problem}. Correct it, or add --event-value "
-                f"with those of {some(sorted(meanings), 8)} that mark the event."
+                f"with those of {a_few(sorted(meanings), 8)} that mark the event."
             )
     return {level for level, meaning in meanings.items() if meaning not in NO_EVENT}
 
@@ -61,8 +61,8 @@ def read_events(records: Records, endpoint: Endpoint, event_values: Sequence[str
     else:
         chosen = _event_levels(cells, levels, name, endpoint.name, where)
     spelling = {level: text for text, level in levels.items()}
-    marks = some((text for level, text in spelling.items() if level in chosen), 8)
-    others = some((text for level, text in spelling.items() if level not in chosen), 8)
+    marks = a_few((text for level, text in spelling.items() if level in chosen), 8)
+    others = a_few((text for level, text in spelling.items() if level not in chosen), 8)
     reading = f"{marks} is the event" + (f" and {others} is censored" if others else "")
     events = [levels[text] in chosen if text else np.nan for text in cells.texts]
     return np.array(events, dtype=np.float64), reading
@@ -121,7 +121,7 @@ def _check_gaps(records: Records, endpoint: Endpoint, events: Floats, lacking: B
         raise InputError(
             f"{records.table.source}: {count} of the {len(own):,} {kinds[status]} "
             f"{'has' if (~own).sum() < 2 else 'have'} {what} in column "
-            f"{some(records.table.names[at] for at in columns)}, against {(~rest).sum():,} of the "
+            f"{a_few(records.table.names[at] for at in columns)}, against {(~rest).sum():,} of the "
             f"{len(rest):,} {kinds[1 - status]}. The rest would give biased survival. Fill the times in, "
             "name a column with everyone's with --time, or delete those rows if the bias is acceptable."
         )

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from gsmodels.data.cells import is_missing, is_number, level_key
-from gsmodels.data.ledger import quoted, some
 from gsmodels.errors import InputError
 from gsmodels.readers.clinical.outcome_names import DEATH_ENDPOINTS, marks_the_event
+from gsmodels.text.cells import is_missing, is_number, level_key
+from gsmodels.text.messages import a_few, quoted
 
 Meaning = Literal["death", "other death", "relapse", "event", "alive", "censored"]
 _PLAIN_DEATH = "dead|deceased|died|death|expired"
@@ -99,15 +99,15 @@ def chosen_levels(name: str, levels: set[str], event_values: Sequence[str], wher
     spellings = {level: {level, *map(str.strip, level.split(":"))} for level in levels}
     if absent := wanted.difference(*spellings.values()):
         raise InputError(
-            f"{where} never has the value {some(sorted(absent))}. "
-            f"Give --event-value one of {some(sorted(levels), 8)}."
+            f"{where} never has the value {a_few(sorted(absent))}. "
+            f"Give --event-value one of {a_few(sorted(levels), 8)}."
         )
     chosen = {level for level in levels if wanted & spellings[level]}
     said = stated_meanings(name, levels)
     if all(said[level] in NO_EVENT for level in chosen):
         raise InputError(
-            f"{where}: {some(sorted(chosen))} means that there was no event. Give --event-value what marks "
-            f"the event, among {some(sorted(levels - chosen), 8)}."
+            f"{where}: {a_few(sorted(chosen))} means that there was no event. Give --event-value what marks "
+            f"the event, among {a_few(sorted(levels - chosen), 8)}."
         )
 
     def is_code(level: str) -> bool:

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
-from gsmodels.data.cells import name_keys
-from gsmodels.data.ledger import Ledger, quoted
 from gsmodels.readers.clinical.outcome_names import outcome_columns
 from gsmodels.readers.formats.opening import Source, path_of
 from gsmodels.readers.formats.tables import Table, load_table
+from gsmodels.text.cells import name_keys
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import quoted
 
 _CBIOPORTAL = re.compile(r"(?<=clinical_)(?:patient|sample)")
 

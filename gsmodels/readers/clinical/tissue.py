@@ -2,12 +2,13 @@
 
 import re
 
-from gsmodels.data.cells import is_missing
-from gsmodels.data.ledger import Ledger, quoted
 from gsmodels.data.specimens import NORMAL, Specimen, from_description, says_normal, says_tumour
 from gsmodels.readers.clinical.matching import best_join
 from gsmodels.readers.expression.load import Expression
 from gsmodels.readers.formats.tables import Table
+from gsmodels.text.cells import is_missing
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import quoted
 
 _TISSUE_NAME = re.compile(
     r"(?:samples?)?(?:tissue(?:type|source|status|group|class)?|(?:sample|specimen)(?:type|class)"

@@ -3,13 +3,13 @@
 from collections.abc import Collection
 
 from gsmodels.data.cohort import Scale
-from gsmodels.data.ledger import Ledger
 from gsmodels.readers.expression.matrix import Matrix
 from gsmodels.readers.expression.text_matrix import grid_matrix
 from gsmodels.readers.expression.typed_matrix import annotated_matrix, columns_matrix
 from gsmodels.readers.formats.annotated import Annotated
 from gsmodels.readers.formats.grid import Grid
 from gsmodels.readers.formats.opening import Source, open_source
+from gsmodels.text.ledger import Ledger
 
 
 def table_matrix(source: Source, clinical: Collection[str], scale: Scale | None, ledger: Ledger) -> Matrix:

@@ -7,11 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gsmodels.arrays import Floats, Ints, Names
-from gsmodels.data.cells import id_keys
 from gsmodels.data.cohort import Scale
-from gsmodels.data.ledger import Ledger, counted
 from gsmodels.data.scales import LINEAR, batches
 from gsmodels.errors import InputError
+from gsmodels.text.cells import id_keys
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import counted
 
 
 def canonical_order(names: Sequence[str], indices: Sequence[int]) -> list[int]:

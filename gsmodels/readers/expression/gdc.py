@@ -7,9 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gsmodels.arrays import Floats
-from gsmodels.data.cells import name_key
 from gsmodels.data.cohort import Scale
-from gsmodels.data.ledger import Ledger, some
 from gsmodels.data.specimens import from_barcode, from_description
 from gsmodels.errors import InputError
 from gsmodels.readers import limits
@@ -17,6 +15,9 @@ from gsmodels.readers.expression.any_matrix import table_matrix
 from gsmodels.readers.expression.matrix import Matrix
 from gsmodels.readers.formats.files import plain_name
 from gsmodels.readers.formats.tables import Table, load_table
+from gsmodels.text.cells import name_key
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import a_few
 
 _SHEET = "a GDC sample sheet has it"
 
@@ -28,7 +29,7 @@ def _find_sheet(folder: Path) -> Path:
         )
         if len(sheets) > 1:
             raise InputError(
-                f"{parent} has several sample sheets ({some(path.name for path in sheets)}). "
+                f"{parent} has several sample sheets ({a_few(path.name for path in sheets)}). "
                 f"Keep only this download's in {folder}."
             )
         if sheets:
@@ -79,7 +80,7 @@ def read_gdc_folder(folder: Path, scale: Scale | None, ledger: Ledger) -> Matrix
             paths[row] = found
     if not paths:
         raise InputError(
-            f"{folder} holds none of the expression files that {sheet.source} lists ({some(names)}). "
+            f"{folder} holds none of the expression files that {sheet.source} lists ({a_few(names)}). "
             "Unpack the download into this folder."
         )
     ledger.drop("in the sample sheet, but not downloaded", (samples[r] for r in listed if r not in paths))
@@ -123,7 +124,7 @@ def _in_order_of(first: Matrix, other: Matrix) -> Floats:
     if sorted(genes) != sorted(its_genes):
         raise InputError(
             f"{other.labels.source} and {first.labels.source} list different genes "
-            f"({some(sorted(set(genes) ^ set(its_genes)))}). One is cut off or from another GDC release: "
+            f"({a_few(sorted(set(genes) ^ set(its_genes)))}). One is cut off or from another GDC release: "
             "download them again."
         )
     return other.values[:, 0].take(np.argsort(its_genes)[np.argsort(np.argsort(genes))])

@@ -7,10 +7,8 @@ from functools import partial
 import numpy as np
 
 from gsmodels.arrays import Floats
-from gsmodels.data.cells import Numbers, is_missing, is_number, name_keys
 from gsmodels.data.cohort import Scale
 from gsmodels.data.gene_ids import gene_keys, locate, plain_ids, undo_dates
-from gsmodels.data.ledger import Ledger, quoted
 from gsmodels.data.specimens import Specimen, from_barcode
 from gsmodels.errors import InputError
 from gsmodels.readers import headings, limits
@@ -22,6 +20,9 @@ from gsmodels.readers.expression.matrix import Axis, Matrix
 from gsmodels.readers.formats.opening import Source, path_of
 from gsmodels.readers.formats.tables import Table
 from gsmodels.readers.gene_files import GeneMap
+from gsmodels.text.cells import Numbers, is_missing, is_number, name_keys
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import quoted
 
 _NO_ID = frozenset(["", "na", "nan"])
 _SUMMARIES = headings.TOTALS | headings.UNASSIGNED

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gsmodels.arrays import Floats
-from gsmodels.data.cells import name_keys
 from gsmodels.data.cohort import Scale
 from gsmodels.data.specimens import Specimen
 from gsmodels.errors import InputError
 from gsmodels.readers import headings
 from gsmodels.readers.clinical.outcome_names import OTHER_STATUSES, outcome_columns
 from gsmodels.readers.formats.tables import Table
+from gsmodels.text.cells import name_keys
 
 Axis = Literal["rows", "columns"]
 

@@ -15,12 +15,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gsmodels.arrays import Bools, Floats, Ints, Names
-from gsmodels.data.cells import substitute
 from gsmodels.data.gene_ids import locate
-from gsmodels.data.ledger import Ledger, counted, some
 from gsmodels.errors import InputError
 from gsmodels.readers.expression.load import Expression
 from gsmodels.reference.dictionary import approved_symbols, are_aliases
+from gsmodels.text.cells import substitute
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import a_few, counted
 
 _FAMILY = 20  # this many names that differ only in their digits are a platform's ids
 _FEW = 20  # more strange names than this between the genes are a platform's or a species' own
@@ -219,7 +220,7 @@ def leave_out_non_genes(
     for reason, found in reasons.items():
         if left_out := np.flatnonzero(found & free).tolist():
             found_in = counted(len(left_out), expression.genes_in.removesuffix("s"))
-            listed = some((names[at] for at in left_out), 30)
+            listed = a_few((names[at] for at in left_out), 30)
             ledger.note(f"Left out {found_in} {reason} ({listed}); --genes overrides.")
             for at in left_out:
                 expression.genes[columns[at]] = ""
@@ -229,11 +230,11 @@ def leave_out_non_genes(
 def _stop_in_doubt(source: str, names: Names, copies: Bools, guessed: Bools, recognised: Bools) -> None:
     if copies.any():
         raise InputError(
-            f"{source}: {some(names[copies])} is named like a gene, but is all but a copy of the outcome. "
+            f"{source}: {a_few(names[copies])} is named like a gene, but is all but a copy of the outcome. "
             "Delete it, or list the genes to use with --genes."
         )
     if guessed.sum() > recognised.sum():
         raise InputError(
-            f"{source}: it is unclear which columns are genes. {some(names[recognised])} look like genes, "
-            f"but most do not ({some(names[guessed], 8)}). List the genes with --genes, or delete the rest."
+            f"{source}: it is unclear which columns are genes. {a_few(names[recognised])} look like genes, "
+            f"but most do not ({a_few(names[guessed], 8)}). List the genes with --genes, or delete the rest."
         )

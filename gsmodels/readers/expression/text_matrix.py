@@ -15,7 +15,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gsmodels.arrays import Floats
-from gsmodels.data.cells import (
+from gsmodels.data.cohort import Scale
+from gsmodels.errors import InputError
+from gsmodels.readers import headings, limits
+from gsmodels.readers.clinical.outcome_names import outcome_columns
+from gsmodels.readers.expression.matrix import Matrix, split_columns
+from gsmodels.readers.formats.files import open_lines, plain_name
+from gsmodels.readers.formats.grid import Grid, Row, is_filler, split_rows
+from gsmodels.readers.formats.tables import Table, series_table
+from gsmodels.text.cells import (
     NotANumberError,
     Numbers,
     clean_all,
@@ -25,15 +33,8 @@ from gsmodels.data.cells import (
     name_key,
     name_keys,
 )
-from gsmodels.data.cohort import Scale
-from gsmodels.data.ledger import Ledger, quoted
-from gsmodels.errors import InputError
-from gsmodels.readers import headings, limits
-from gsmodels.readers.clinical.outcome_names import outcome_columns
-from gsmodels.readers.expression.matrix import Matrix, split_columns
-from gsmodels.readers.formats.files import open_lines, plain_name
-from gsmodels.readers.formats.grid import Grid, Row, is_filler, split_rows
-from gsmodels.readers.formats.tables import Table, series_table
+from gsmodels.text.ledger import Ledger
+from gsmodels.text.messages import quoted
 
 _SERIES_END = "!series_matrix_table_end"
 # What quantifiers call the columns of a file with one sample, the one to prefer first.

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from gsmodels.data.cells import Numbers, as_text, is_text
 from gsmodels.errors import InputError
 from gsmodels.readers import limits
 from gsmodels.readers.expression.matrix import Matrix, split_columns
 from gsmodels.readers.formats.annotated import Annotated
 from gsmodels.readers.formats.columns import Columns
 from gsmodels.readers.formats.tables import Table, sample_table
+from gsmodels.text.cells import Numbers, as_text, is_text
 
 _BATCH_CELLS = 4_000_000
 

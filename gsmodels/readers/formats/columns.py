@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 
 from gsmodels.arrays import Floats
-from gsmodels.data.cells import as_text, clean
 from gsmodels.errors import InputError
 from gsmodels.readers import limits
 from gsmodels.readers.formats.files import reading, unpacked
+from gsmodels.text.cells import as_text, clean
 
 
 class Columns(Protocol):

@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 
-from gsmodels.data.cells import is_missing
 from gsmodels.readers import limits
 from gsmodels.readers.formats.grid import Grid
+from gsmodels.text.cells import is_missing
 
 _PLAIN = {"!Sample_title": "title", "!Sample_source_name_ch1": "source_name"}
 # Brackets may hold a legend, with marks of its own: `status (0: alive; 1: dead): 1`.

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from gsmodels.data.cells import clean_all, is_number, name_keys
 from gsmodels.errors import InputError
 from gsmodels.readers import headings, limits
 from gsmodels.readers.formats.files import Lines
+from gsmodels.text.cells import clean_all, is_number, name_keys
 
 Row = tuple[int, list[str]]  # a line number and that line's cells
 

@@ -8,8 +8,6 @@ from functools import cached_property
 
 import pandas as pd
 
-from gsmodels.data.cells import clean_all, name_key, name_keys
-from gsmodels.data.ledger import quoted, some
 from gsmodels.errors import InputError
 from gsmodels.readers import limits
 from gsmodels.readers.formats.annotated import Annotated
@@ -17,6 +15,8 @@ from gsmodels.readers.formats.columns import Columns, FrameColumns
 from gsmodels.readers.formats.geo import series_columns
 from gsmodels.readers.formats.grid import Grid, is_filler
 from gsmodels.readers.formats.opening import Source, open_source
+from gsmodels.text.cells import clean_all, name_key, name_keys
+from gsmodels.text.messages import a_few, quoted
 
 
 @dataclass(eq=False)
@@ -75,7 +75,7 @@ class Table:
             if any(self.columns[at] != self.columns[found[0]] for at in found):
                 raise InputError(
                     f"{self.source} has several columns that answer to {quoted(name)} "
-                    f"({some(self.names[at] for at in found)}). Give the full name, or rename one."
+                    f"({a_few(self.names[at] for at in found)}). Give the full name, or rename one."
                 )
             if found:
                 return found[0]
@@ -85,7 +85,7 @@ class Table:
         if (at := self.find(name)) is None:
             raise InputError(
                 f"{self.source} has no column {quoted(name)} ({purpose}). "
-                f"Its columns are {some(self.names, 30)}."
+                f"Its columns are {a_few(self.names, 30)}."
             )
         return at
 

@@ -9,11 +9,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from gsmodels.data.cells import as_text
-from gsmodels.data.ledger import some
 from gsmodels.errors import InputError
 from gsmodels.readers import limits
 from gsmodels.readers.formats.files import reading, unpacked
+from gsmodels.text.cells import as_text
+from gsmodels.text.messages import a_few
 
 
 def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
@@ -32,7 +32,7 @@ def _choose_sheet(path: Path, book: Any, title: str) -> Any:
     named = [sheet for sheet in tables if re.search(title, sheet.title, re.IGNORECASE)]
     if len(named or tables) != 1:
         raise InputError(
-            f"{path} has tables on several sheets ({some(sheet.title for sheet in tables)}). "
+            f"{path} has tables on several sheets ({a_few(sheet.title for sheet in tables)}). "
             "Save the one to read as a file of its own."
         )
     return (named or tables)[0]

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from gsmodels import simulate
-from gsmodels.data.known_patients import KnownPatients
-from gsmodels.data.unseen import without_known
 from gsmodels.errors import InputError
+from gsmodels.overlap.known_patients import KnownPatients
+from gsmodels.overlap.unseen import without_known
 
 
 @pytest.mark.parametrize("genes", [20, 2000])

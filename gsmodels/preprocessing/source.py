@@ -6,9 +6,9 @@ import numpy as np
 
 from gsmodels.arrays import Floats, Names
 from gsmodels.data.gene_ids import locate
-from gsmodels.data.ledger import some
-from gsmodels.data.unseen import Known
 from gsmodels.errors import InputError
+from gsmodels.overlap.unseen import Known
+from gsmodels.text.messages import a_few
 
 _LEAST_SHARED_WEIGHT = 0.02
 
@@ -32,7 +32,7 @@ class Source:
         effects = np.where(indices < 0, 0, self.effects[indices])
         if np.abs(effects).sum() <= _LEAST_SHARED_WEIGHT * np.abs(self.effects).sum():
             raise InputError(
-                f"The cohort has almost none of the genes that {self.name} uses ({some(self.genes)}); it has "
-                f"{some(genes)}. Translate the ids with --gene-map, or leave out --from."
+                f"The cohort has almost none of the genes that {self.name} uses ({a_few(self.genes)}); "
+                f"it has {a_few(genes)}. Translate the ids with --gene-map, or leave out --from."
             )
         return effects

@@ -2,23 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import islice
 
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def quoted(text: object) -> str:
-    """A cell or a name as a message shows it: short, and without control characters."""
-    text = str(text)
-    return repr(text if len(text) <= 50 else text[:47] + "...")
-
-
-def some(names: Iterable[object], most: int = 3) -> str:
-    """The first few names, for a message."""
-    first = [quoted(name) for name in islice(names, most + 1)]
-    return ", ".join(first[:most] + ["..."] * (len(first) > most))
+from gsmodels.text.messages import a_few, counted
 
 
 @dataclass
@@ -34,7 +19,7 @@ class Ledger:
     def note_each(self, sentence: str, noun: str, names: Iterable[object]) -> None:
         """Note a rule with the count (at `{}`) and the first names that it applied to, if any."""
         if names := sorted(map(str, names)):
-            self.note(f"{sentence.format(counted(len(names), noun))} ({some(names)}).")
+            self.note(f"{sentence.format(counted(len(names), noun))} ({a_few(names)}).")
 
     def drop(self, reason: str, samples: Iterable[str]) -> None:
         if samples := list(samples):

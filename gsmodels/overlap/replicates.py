@@ -16,10 +16,10 @@ from scipy.sparse.csgraph import connected_components
 from gsmodels.arrays import Floats, Ints
 from gsmodels.data.background import SAMPLED_GENES, evenly_spaced
 from gsmodels.data.cohort import Cohort
-from gsmodels.data.ledger import counted, some
 from gsmodels.data.scales import LINEAR, moments
 from gsmodels.stats.factors import main_axes
 from gsmodels.stats.library_size import depth
+from gsmodels.text.messages import a_few, counted
 
 _FEWEST_GENES = 4
 _PLENTY_OF_GENES = 600
@@ -149,7 +149,7 @@ def replicate_notes(cohort: Cohort) -> tuple[str, ...]:
     new = np.flatnonzero(labels != labels[first])
     if not len(new):
         return ()
-    pairs = some([f"{cohort.samples[first[row]]} = {cohort.samples[row]}" for row in new])
+    pairs = a_few([f"{cohort.samples[first[row]]} = {cohort.samples[row]}" for row in new])
     return (f"Found {counted(len(new), 'likely replicate')} by expression ({pairs}), kept in one fold.",)
 
 

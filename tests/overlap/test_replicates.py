@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from gsmodels import simulate
-from gsmodels.data.folds import assign_folds
-from gsmodels.data.replicates import find_replicates, independent_groups, with_replicates
+from gsmodels.overlap.replicates import find_replicates, independent_groups, with_replicates
 from gsmodels.preprocessing.folded import FoldedCohort
+from gsmodels.preprocessing.folds import assign_folds
 
 
 def repeated(cohort, rows, noise, seed=0):

@@ -4,8 +4,8 @@ import numpy as np
 
 from gsmodels.arrays import Ints
 from gsmodels.data.cohort import Cohort
-from gsmodels.data.replicates import independent_groups
 from gsmodels.errors import InputError
+from gsmodels.overlap.replicates import independent_groups
 
 
 def assign_folds(cohort: Cohort, folds: int, seed: int) -> Ints:

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gsmodels.arrays import Floats
-from gsmodels.data.ledger import quoted
 from gsmodels.errors import InputError
 from gsmodels.output import unescape_cell
+from gsmodels.text.messages import quoted
 
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "-", "--", "'--", ".", "?", "missing", "unknown"}
 _MISSING |= {"not reported", "not available", "[not available]", "[not applicable]", "[not evaluated]"}

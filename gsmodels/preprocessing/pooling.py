@@ -9,11 +9,11 @@ import pandas as pd
 from gsmodels.arrays import Floats, Ints, Names
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.gene_ids import locate
-from gsmodels.data.known_patients import KnownPatients
-from gsmodels.data.ledger import counted, quoted, some
 from gsmodels.data.scales import LINEAR, moments
 from gsmodels.data.time_units import DAYS_IN, follow_up
 from gsmodels.errors import InputError
+from gsmodels.overlap.known_patients import KnownPatients
+from gsmodels.text.messages import a_few, counted, quoted
 
 _FEWEST_PATIENTS = 10
 _LEAST_SHARED = 0.1  # of the smaller of two sets of genes
@@ -33,7 +33,7 @@ def without_repeats(cohorts: Mapping[str, Cohort]) -> dict[str, Cohort]:
                 repeated = np.isin(cohort.groups, cohort.groups[repeated])
             if not repeated.any():
                 continue
-            found = f"{counted(int(repeated.sum()), 'sample')} ({some(cohort.samples[repeated])})"
+            found = f"{counted(int(repeated.sum()), 'sample')} ({a_few(cohort.samples[repeated])})"
             if cohort.event[~repeated].sum() < 2:
                 raise InputError(
                     f"Cohort {quoted(name)} has {found} that are also in {quoted(earlier)}, and too few "
@@ -71,7 +71,7 @@ def _joined_genes(cohorts: Mapping[str, Cohort]) -> tuple[Names, list[Ints]]:
         if genes and (~new).sum() < max(_LEAST_SHARED * min(len(genes), len(indices)), 1):
             raise InputError(
                 f"Cohort {quoted(name)} shares only {counted(int((~new).sum()), 'gene')} with the cohorts "
-                f"before it: it has {some(cohort.genes)}, and they have {some(genes)}. Translate its ids "
+                f"before it: it has {a_few(cohort.genes)}, and they have {a_few(genes)}. Translate its ids "
                 "with a gene_map column in the list."
             )
         indices[new] = len(genes) + np.arange(new.sum())
@@ -183,7 +183,7 @@ def pool(cohorts: Mapping[str, Cohort], *, checked: bool = False) -> Pool:
         f"Joined {counted(len(parts), 'cohort')}: {counted(len(samples), 'patient')} and "
         f"{counted(len(genes), 'gene')}, of which {everywhere:,} are in every cohort.",
         *(
-            f"{name} lacks {some(lacking, 10)}, which counts as missing there."
+            f"{name} lacks {a_few(lacking, 10)}, which counts as missing there."
             for name, cohort in cohorts.items()
             if (lacking := [column for column in covariates if column not in cohort.covariates])
         ),

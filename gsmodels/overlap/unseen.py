@@ -8,11 +8,11 @@ import numpy as np
 
 from gsmodels.arrays import Bools
 from gsmodels.data.cohort import Cohort
-from gsmodels.data.known_patients import KnownPatients
-from gsmodels.data.ledger import counted, some
-from gsmodels.data.prior_patients import PriorPatients
-from gsmodels.data.replicates import independent_groups
 from gsmodels.errors import InputError
+from gsmodels.overlap.known_patients import KnownPatients
+from gsmodels.overlap.prior_patients import PriorPatients
+from gsmodels.overlap.replicates import independent_groups
+from gsmodels.text.messages import a_few, counted
 
 Known = KnownPatients | PriorPatients
 
@@ -26,7 +26,7 @@ def _without(cohort: Cohort, seen: Bools, which: str, step: str, remedy: str) ->
         return cohort
     groups = independent_groups(cohort)
     seen = np.isin(groups, groups[seen])
-    found = f"{counted(int(seen.sum()), 'sample')} {which} ({some(cohort.samples[seen])})"
+    found = f"{counted(int(seen.sum()), 'sample')} {which} ({a_few(cohort.samples[seen])})"
     if cohort.event[~seen].sum() < 2:
         raise InputError(f"The cohort has {found}, and too few events among the others. {remedy}")
     return replace(

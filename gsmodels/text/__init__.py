@@ -1,0 +1,1 @@
+"""Text in and out: what a cell means, and how a message names things."""
