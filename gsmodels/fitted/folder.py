@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,7 +22,7 @@ from gsmodels.errors import InputError
 from gsmodels.fitted.options import FitOptions
 from gsmodels.manifest import MANIFEST, digest, read_manifest
 from gsmodels.output import atomic_folder, check_output_folder, unescape_cell, write_csv
-from gsmodels.overlap.unseen import Known, known_from_json
+from gsmodels.overlap.records import Record, record_from_json
 
 if TYPE_CHECKING:
     import keras
@@ -59,7 +59,7 @@ def write(model: FittedModel, folder: Path, *, overwrite: bool) -> None:
             "model_sha256": digest(staged / NETWORK),
             "genes_listed": len(model.gene_table),
             "input": model.schema.to_json(),
-            "training_patients": [asdict(record) for record in model.known],
+            "training_patients": [record.to_json() for record in model.known],
         }
         text = json.dumps(metadata, allow_nan=False, default=np.generic.item)
         (staged / METADATA).write_text(text, encoding="utf-8")
@@ -90,7 +90,7 @@ class ModelFolder:
     path: Path
     schema: InputSchema
     options: FitOptions
-    known: tuple[Known, ...]
+    known: tuple[Record, ...]
     knots: Floats
     default_times: tuple[float, ...]
     notes: tuple[str, ...]
@@ -121,7 +121,7 @@ class ModelFolder:
                 folder,
                 InputSchema.from_json(metadata["input"]),
                 FitOptions.from_json(metadata["options"]),
-                tuple(known_from_json(record) for record in metadata["training_patients"]),
+                tuple(record_from_json(record) for record in metadata["training_patients"]),
                 np.array(metadata["knots"], dtype=np.float32),
                 tuple(metadata["default_times"]),
                 tuple(metadata["notes"]),

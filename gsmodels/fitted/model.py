@@ -23,7 +23,7 @@ from gsmodels.fitted import folder as model_folder
 from gsmodels.fitted.assembly import ModelParts, run
 from gsmodels.fitted.options import FitOptions
 from gsmodels.fitted.upgrade import upgraded
-from gsmodels.overlap.unseen import Known
+from gsmodels.overlap.records import Record
 from gsmodels.preprocessing.features import CovariateEncoder
 from gsmodels.readers.formats.opening import Source
 from gsmodels.readers.read import read_patients
@@ -56,7 +56,7 @@ class FittedModel:
     gene_table: pd.DataFrame
     knots: Floats
     default_times: tuple[float, ...]
-    known: tuple[Known, ...]
+    known: tuple[Record, ...]
     notes: tuple[str, ...] = ()
     guard: bool = True
     prior_share: float | None = None

@@ -16,8 +16,9 @@ from gsmodels.data.schema import InputSchema
 from gsmodels.errors import InputError
 from gsmodels.genes.table import significant
 from gsmodels.overlap.known_patients import KnownPatients
+from gsmodels.overlap.records import Record
 from gsmodels.overlap.replicates import independent_groups
-from gsmodels.overlap.unseen import Known, without_known
+from gsmodels.overlap.unseen import without_known
 from gsmodels.preprocessing.distribution import distribution_tables
 from gsmodels.preprocessing.features import GeneFeatures
 from gsmodels.readers.formats.opening import Source
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 FEWEST_EVENTS = 10
 
 
-def local_cohort(schema: InputSchema, known: tuple[Known, ...], cohort: Cohort) -> Cohort:
+def local_cohort(schema: InputSchema, known: tuple[Record, ...], cohort: Cohort) -> Cohort:
     """The patients that a recalibration may use, with the model's genes on their own scale."""
     cohort = without_known(cohort, known, "the model")
     if (events := int(cohort.event.sum())) < FEWEST_EVENTS:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,9 +21,9 @@ from gsmodels.errors import InputError
 from gsmodels.fitted.signature_checks import Checks
 from gsmodels.fitted.signature_curves import Curves
 from gsmodels.fitted.signature_library import background_of
-from gsmodels.fitted.signature_patients import UnsavedRecord, is_training_cohort
 from gsmodels.fitted.signature_schema import AnyScale, LoggingSchema, SignatureSchema
 from gsmodels.genes.table import gene_table
+from gsmodels.overlap.training_moments import TrainingMoments
 from gsmodels.readers.formats.tables import Table
 from gsmodels.readers.signature_table import parse_signature
 from gsmodels.stats.transforms import log_expression
@@ -174,16 +174,9 @@ class Signature:
         """What can recognise the training patients: the model behind the signature, or else its summaries."""
         if self.seen_by_model or "training_mean" not in self.table:
             return self.seen_by_model
-        return (UnsavedRecord(self._is_training_cohort),)
-
-    def _is_training_cohort(self, patients: Patients) -> bool:
-        try:
-            logged = self.logged(replace(self.schema, covariates={}, strata_column=None).conform(patients))
-        except InputError:  # other genes or another scale
-            return False
-        unit = np.where(self.weights > 0, self.column("training_sd", 1), np.nan)
-        bounds = self.column("low", -np.inf), self.column("high", np.inf)
-        return is_training_cohort(*((values - self.means) / unit for values in (logged, *bounds)))
+        mean, sd, low, high = (self.column(name) for name in ("training_mean", "training_sd", "low", "high"))
+        tables = {table: self.column(name) for name, table in LOG_COLUMNS.items() if name in self.table}
+        return (TrainingMoments(self.schema.genes, self.scale, mean, sd, low, high, tables),)
 
     def logged(self, patients: Patients) -> Floats:
         """The logged values of patients who conform to `schema`."""

@@ -11,7 +11,7 @@ from gsmodels.arrays import Floats, Names
 from gsmodels.calibration.curves import FEWEST_IN_STRATUM, PRIOR_EVENTS
 from gsmodels.fitted.assembly import ModelParts
 from gsmodels.overlap.known_patients import BITS, FEWEST_FOR_RANDOM_PAIRS, KnownPatients, draw_comparisons
-from gsmodels.overlap.unseen import Known
+from gsmodels.overlap.records import Record
 from gsmodels.preprocessing.distribution import (
     chance_ratio,
     factor_tables,
@@ -95,7 +95,7 @@ def _follow_up(calibration: dict[str, Any], knots: Floats) -> Floats:
     return np.where(small, -1, calibration["follow_up"])
 
 
-def upgraded(parts: ModelParts, genes: Names, knots: Floats, known: Sequence[Known]) -> ModelParts:
+def upgraded(parts: ModelParts, genes: Names, knots: Floats, known: Sequence[Record]) -> ModelParts:
     """The parts of a format 1 model, with a check of a panel's correlations, and of a stratum's size."""
     panel = _panel_tables(parts, genes, known[-1]) if known and isinstance(known[-1], KnownPatients) else {}
     calibration = parts.calibration

@@ -2,26 +2,24 @@
 
 Plain ids such as `S1` recur between studies and prove nothing. A TCGA barcode does, and so does a profile.
 Neither is stored: a barcode is hashed, and a profile becomes 256 yes-or-no comparisons of its genes, which
-survive rounding, a change of scale, and missing genes. A profile of very few genes, or one that was measured
-again, is not enough alone. It counts together with the same id or follow-up, where that is beyond chance.
+survive rounding, a change of scale, and missing genes.
 """
 
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy.special import pdtrc
 
-from gsmodels.arrays import Bools, Floats, Ints, Names
+from gsmodels.arrays import Bools, Floats, Ints
 from gsmodels.data.background import evenly_spaced
-from gsmodels.data.cohort import Cohort, Patients
+from gsmodels.data.cohort import Patients
 from gsmodels.data.gene_ids import locate
 from gsmodels.data.scales import LINEAR, moments, spread_rows
 from gsmodels.data.specimens import from_barcode
-from gsmodels.data.time_units import DAYS_IN
 
 BITS = 256
 FEWEST_FOR_RANDOM_PAIRS = 15
@@ -31,9 +29,6 @@ _FEWEST_FOR_PAIRS = 6  # fewer genes are compared with fixed values, since a dif
 _FEWEST_ALONE = 5  # with fewer genes, different patients have the same profile by chance
 _FEWEST_FOR_ONE_MATCH = 8  # with fewer, they still do so now and then
 _MISMATCH = 0.03
-_NEAR = (0.016, 0.04, 0.1, 0.2)  # shares of differing comparisons, at which tagged pairs are counted
-_SIGNIFICANCE = 1e-4
-_MOST_PAIRS = 200_000
 
 
 def _hash(text: str, length: int) -> str:
@@ -43,17 +38,6 @@ def _hash(text: str, length: int) -> str:
 def _barcode_hash(sample: str) -> str | None:
     specimen = from_barcode(sample)
     return _hash(specimen.patient, 16) if specimen else None
-
-
-def _tags(patients: Patients, time_unit: str | None) -> dict[str, list[str]]:
-    """Short hashes of each patient's id, and of any follow-up, in `time_unit` where both units are known."""
-    tags = {"id": [_hash(str(sample), 5) for sample in patients.samples]}
-    if isinstance(patients, Cohort):
-        days = patients.time * DAYS_IN[patients.time_unit or time_unit] if time_unit else None
-        times = [f"{time:.4g}" for time in patients.time] if days is None else np.rint(days).tolist()
-        outcomes = zip(times, patients.event, strict=True)
-        tags["outcome"] = [_hash(f"{time} {bool(event)}", 5) for time, event in outcomes]
-    return tags
 
 
 def _logs(values: Floats, patients: Patients) -> Floats:
@@ -102,7 +86,6 @@ class KnownPatients:
             second by more than a threshold.
         profiles: each patient's answers, in hexadecimal.
         tolerance: the share of answers that may differ in a match without other evidence; negative for none.
-        tags: hashes of each profile's `id` and `outcome`.
         whole: for a model of some genes, the same for its whole training table.
 
     Example:
@@ -116,13 +99,15 @@ class KnownPatients:
     thresholds: list[float]
     profiles: list[str]
     tolerance: float
-    tags: dict[str, list[str]] = field(default_factory=dict)
-    time_unit: str | None = None
     whole: KnownPatients | None = None
 
-    def __post_init__(self) -> None:
-        if isinstance(self.whole, dict):
-            object.__setattr__(self, "whole", KnownPatients(**self.whole))
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> KnownPatients:
+        kept = (stored[name] for name in ("barcodes", "genes", "thresholds", "profiles", "tolerance"))
+        return replace(cls(*kept), whole=cls.from_json(stored["whole"]) if stored.get("whole") else None)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
 
     @classmethod
     def learn(cls, patients: Patients) -> KnownPatients:
@@ -155,16 +140,8 @@ class KnownPatients:
         signs = np.where(spread_rows(differences[distinct], 500) > thresholds, 1.0, -1.0)
         nearest = (_mismatch(signs, signs) + np.eye(len(signs))).min(axis=1)
         tolerance = min(_MISMATCH, float(np.quantile(nearest, 0.05)) / 4)
-        order, time_unit = np.argsort(profiles, kind="stable"), getattr(patients, "time_unit", None)
-        return cls(
-            [],
-            genes,
-            thresholds.round(4).tolist(),
-            profiles[order].tolist(),
-            tolerance if len(varied) >= _FEWEST_ALONE else -1.0,
-            {name: np.array(tags)[order].tolist() for name, tags in _tags(patients, time_unit).items()},
-            time_unit,
-        )
+        tolerance = tolerance if len(varied) >= _FEWEST_ALONE else -1.0
+        return cls([], genes, thresholds.round(4).tolist(), sorted(profiles.tolist()), tolerance)
 
     def recognise(self, patients: Patients) -> Bools:
         """Which of these patients are among those remembered."""
@@ -176,7 +153,6 @@ class KnownPatients:
             return known
         bits = np.unpackbits(np.frombuffer(bytes.fromhex("".join(self.profiles)), np.uint8))
         stored = bits.reshape(-1, BITS).astype(np.float32) * 2 - 1
-        tags = _tags(patients, self.time_unit) if self.tags else {}
         for as_measured in (False, True) if patients.background else (False,):
             differences = _differences(patients, self.genes, as_measured=as_measured)
             signs = np.nan_to_num(np.sign(differences - self.thresholds)).astype(np.float32)
@@ -186,31 +162,4 @@ class KnownPatients:
             matched = rows[nearest <= self.tolerance + 1e-6]
             if len(set(self.genes)) >= _FEWEST_FOR_ONE_MATCH or len(matched) > 3 + 0.03 * len(rows):
                 known[matched] = True
-            for name in tags.keys() & self.tags.keys() if len(rows) else ():
-                known[rows] |= _near_with_same_tag(
-                    signs[rows], stored, np.array(tags[name])[rows], self.tags[name]
-                )
         return known
-
-
-def _near_with_same_tag(signs: Floats, stored: Floats, tags: Names, known: list[str]) -> Bools:
-    """The rows that are near a stored profile with the same tag, where far more are than chance allows."""
-    sides = [pd.DataFrame({"tag": labels}).reset_index() for labels in (tags, known)]
-    # A tag that many share, such as the study's last day, is no evidence and would make too many pairs.
-    most = max(int(np.sqrt(len(known))), _MOST_PAIRS // len(signs))
-    sides[1] = sides[1][sides[1].groupby("tag")["tag"].transform("size") <= most]
-    new, old = sides[0].merge(sides[1], on="tag")[["index_x", "index_y"]].to_numpy().T
-    blocks = np.array_split(np.arange(len(new)), len(new) // 10_000 + 1)
-    agreement = np.concatenate([np.einsum("ij,ij->i", signs[new[at]], stored[old[at]]) for at in blocks])
-    mismatch = (1 - agreement / np.abs(signs).sum(axis=1)[new]) / 2
-    sample = evenly_spaced(len(signs), 300), evenly_spaced(len(stored), 1000)
-    unrelated = np.asarray(tags)[sample[0], None] != np.array(known)[sample[1]]
-    usual = _mismatch(signs[sample[0]], stored[sample[1]])[unrelated]
-    near, taken = np.zeros(len(signs), dtype=bool), -1.0
-    for limit in _NEAR:
-        pairs = (mismatch > taken) & (mismatch <= limit)
-        # Doubled, because patients with the same outcome are a little more alike than others.
-        expected = 2 * len(new) * (((usual > taken) & (usual <= limit)).sum() + 1) / (len(usual) + 1)
-        if pairs.sum() > 2 * expected and (near.any() or pdtrc(pairs.sum() - 1, expected) < _SIGNIFICANCE):
-            near[new[pairs]], taken = True, limit
-    return near

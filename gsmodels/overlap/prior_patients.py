@@ -7,6 +7,7 @@ and for other patients gives numbers that say little of their outcomes.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -113,6 +114,9 @@ class PriorPatients:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "cancers", tuple(self.cancers))  # JSON gives a list
+
+    def to_json(self) -> dict[str, Any]:
+        return {"cancers": list(self.cancers)}
 
     def cancer_of(self, patients: Patients) -> Names:
         """Each patient's cancer, or "": by barcode or, for a renamed cohort or stratum, by its outcomes."""

@@ -1,24 +1,17 @@
 """Leaving out the patients that a model has seen, in its training or through its prior."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from gsmodels.arrays import Bools
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
-from gsmodels.overlap.known_patients import KnownPatients
 from gsmodels.overlap.prior_patients import PriorPatients
+from gsmodels.overlap.records import Record
 from gsmodels.overlap.replicates import independent_groups
 from gsmodels.text.messages import a_few, counted
-
-Known = KnownPatients | PriorPatients
-
-
-def known_from_json(stored: Mapping[str, Any]) -> Known:
-    return PriorPatients(**stored) if "cancers" in stored else KnownPatients(**stored)
 
 
 def _without(cohort: Cohort, seen: Bools, which: str, step: str, remedy: str) -> Cohort:
@@ -36,7 +29,7 @@ def _without(cohort: Cohort, seen: Bools, which: str, step: str, remedy: str) ->
     )
 
 
-def without_known(cohort: Cohort, known: Sequence[Known], model: str) -> Cohort:
+def without_known(cohort: Cohort, known: Sequence[Record], model: str) -> Cohort:
     """The cohort without the patients that `model` has seen and their replicates, with a note.
 
     Args:
@@ -46,7 +39,7 @@ def without_known(cohort: Cohort, known: Sequence[Known], model: str) -> Cohort:
     Raises:
         InputError: too few events remain.
     """
-    trained = (record.recognise(cohort) for record in known if isinstance(record, KnownPatients))
+    trained = (record.recognise(cohort) for record in known if not isinstance(record, PriorPatients))
     cohort = _without(
         cohort,
         np.logical_or.reduce([np.zeros(len(cohort), bool), *trained]),

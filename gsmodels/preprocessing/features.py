@@ -14,10 +14,9 @@ from gsmodels.arrays import Floats
 from gsmodels.data.cohort import Patients, Scale
 from gsmodels.data.scales import batches, moments, spread_rows
 from gsmodels.errors import InputError
-from gsmodels.stats.transforms import covariate_features, gene_features, log_expression
+from gsmodels.stats.transforms import covariate_features, gene_features, log_expression, outlier_bounds
 
 _SAMPLE_ROWS = 1000  # enough for each gene's quantiles and moments
-_TAIL = 0.02
 _shared: dict[Patients, dict[tuple[bool, float, bool], GeneFeatures]] = {}
 
 
@@ -29,15 +28,6 @@ def sharing_features(patients: Patients) -> Iterator[None]:
         yield
     finally:
         del _shared[patients]
-
-
-def _outlier_bounds(values: Floats) -> tuple[Floats, Floats]:
-    """A quarter of the central range beyond its ends: about 3 deviations for a normal variable."""
-    ordered = np.sort(np.ascontiguousarray(values.T), axis=1)
-    last = np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)
-    tail = np.minimum(np.ceil(_TAIL * last).astype(int), last // 4)
-    low, high = (np.nan_to_num(ordered[np.arange(len(ordered)), index]) for index in (tail, last - tail))
-    return low - (high - low) / 4, high + (high - low) / 4
 
 
 def rank_tables(logged: Floats) -> dict[str, Floats]:
@@ -98,7 +88,7 @@ class GeneFeatures:
             logged = log_expression(np, values, patients.scale, tables)
         parts = []
         for block in (logged[:, columns] for columns in batches(logged.T)):
-            low, high = _outlier_bounds(block)
+            low, high = outlier_bounds(block)
             parts.append((low, high, *moments(np.clip(block, low, high))))
         low, high, centre, spread = np.concatenate(parts, axis=1)
         usable = high > low
@@ -140,7 +130,7 @@ class CovariateEncoder:
                 specs[str(name)] = {"levels": shares.index.tolist(), "shares": shares.tolist()}
                 continue
             values = column.to_numpy(np.float64)[:, None]
-            low, high = _outlier_bounds(values)
+            low, high = outlier_bounds(values)
             if low[0] == high[0] and column.notna().any():  # a rare flag is no outlier
                 low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
             centre, spread = moments(np.clip(values, low, high))

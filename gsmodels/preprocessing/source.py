@@ -7,7 +7,7 @@ import numpy as np
 from gsmodels.arrays import Floats, Names
 from gsmodels.data.gene_ids import locate
 from gsmodels.errors import InputError
-from gsmodels.overlap.unseen import Known
+from gsmodels.overlap.records import Record
 from gsmodels.text.messages import a_few
 
 _LEAST_SHARED_WEIGHT = 0.02
@@ -20,7 +20,7 @@ class Source:
     name: str
     genes: Names
     effects: Floats
-    known: tuple[Known, ...]
+    known: tuple[Record, ...]
     per_unit: bool = False  # the effects are for one logged unit, as a typed signature's are
 
     def __str__(self) -> str:

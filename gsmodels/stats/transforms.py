@@ -9,6 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from gsmodels.arrays import Floats
+
+_TAIL = 0.02
+
 
 def as_indices(xp: Any, table: Any) -> Any:
     """A layer keeps even its indices as float32."""
@@ -41,6 +45,15 @@ def log_expression(xp: Any, values: Any, scale: str, tables: Mapping[str, Any]) 
         return xp.log1p(values) * 1.4426950408889634
     # Published z-scores are often those of unlogged values, with a long upper tail.
     return xp.arcsinh(values) if scale == "zscore" else values
+
+
+def outlier_bounds(values: Floats) -> tuple[Floats, Floats]:
+    """A quarter of the central range beyond its ends: about 3 deviations for a normal variable."""
+    ordered = np.sort(np.ascontiguousarray(values.T), axis=1)
+    last = np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)
+    tail = np.minimum(np.ceil(_TAIL * last).astype(int), last // 4)
+    low, high = (np.nan_to_num(ordered[np.arange(len(ordered)), index]) for index in (tail, last - tail))
+    return low - (high - low) / 4, high + (high - low) / 4
 
 
 def gene_features(xp: Any, values: Any, scale: str, tables: Mapping[str, Any]) -> Any:

@@ -1,5 +1,6 @@
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from gsmodels import simulate
 from gsmodels.errors import InputError
 from gsmodels.overlap.known_patients import KnownPatients
+from gsmodels.overlap.records import record_from_json
 from gsmodels.overlap.unseen import without_known
 
 
@@ -36,21 +38,16 @@ def test_barcodes_are_recognised_and_plain_ids_are_not():
 
 
 def stored(patients):
-    return KnownPatients(**json.loads(json.dumps(asdict(KnownPatients.learn(patients)), allow_nan=False)))
+    return record_from_json(json.loads(json.dumps(KnownPatients.learn(patients).to_json(), allow_nan=False)))
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 5, 10, 14])
-@pytest.mark.parametrize("evidence", ["other genes", "outcome", "id"])
-def test_a_panel_of_any_size_knows_its_patients(size, evidence):
+def test_a_panel_of_any_size_knows_its_patients(size):
     cohort = simulate(400, 100, seed=size).cohort
     known = stored(cohort.take(np.arange(200)).take_genes(np.arange(size)))
-    given = replace(cohort, expression=cohort.expression.round(2))
-    if evidence != "other genes":
-        given = replace(given.take_genes(np.arange(size)), background=None)
-    if evidence != "id":
-        given = replace(given, samples="new " + given.samples)
-    time = given.time / 365.25 if evidence == "outcome" else given.time[::-1] + 0.7
-    found = known.recognise(replace(given, time=time, time_unit="years"))
+    found = known.recognise(
+        replace(cohort, samples="new " + cohort.samples, expression=cohort.expression.round(2))
+    )
     assert found[:200].all()
     assert found[200:].sum() <= 3
 
@@ -62,8 +59,10 @@ def test_strangers_with_the_same_ids_and_coarse_times_are_not_recognised(size):
     assert stored(cohort.take(np.arange(300))).recognise(cohort.take(np.arange(300, 600))).sum() <= 1
 
 
-def test_a_tumour_that_was_measured_again_is_recognised_by_its_outcome():
-    cohort = simulate(300, 500).cohort
-    noise = np.random.default_rng(1).normal(0, 0.4, cohort.expression.shape).astype(np.float32)
-    again = replace(cohort, samples="new " + cohort.samples, expression=cohort.expression + noise)
-    np.testing.assert_array_equal(stored(cohort.take(np.arange(100))).recognise(again), np.arange(300) < 100)
+def test_the_hashes_of_ids_and_outcomes_are_dropped_from_format_2():
+    path = Path(__file__).parents[1] / "formats/2/gaenet-panel/metadata.json"
+    old = json.loads(path.read_text())["training_patients"][-1]
+    again = json.dumps(record_from_json(old).to_json())
+    tags = [tag for record in (old, old["whole"]) for kind in record["tags"].values() for tag in kind]
+    assert len(tags) == 400
+    assert not any(f'"{tag}"' in again for tag in tags)
