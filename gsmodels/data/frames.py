@@ -1,11 +1,10 @@
 """`X` and `y` as scikit-learn passes them: arrays, data frames and AnnData objects."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from gsmodels.arrays import Bools, Floats
 from gsmodels.errors import InputError
@@ -13,15 +12,57 @@ from gsmodels.text.cells import as_text
 from gsmodels.text.messages import a_few
 
 
+@runtime_checkable
+class _Lazy(Protocol):
+    """A Dask array, whose blocks may be sparse."""
+
+    def compute(self) -> Any: ...
+
+
+@runtime_checkable
+class _OnDisk(Protocol):
+    """The sparse matrix of an AnnData that is backed by its file."""
+
+    def to_memory(self) -> Any: ...
+
+
+@runtime_checkable
+class _Sparse(Protocol):
+    def astype(self, dtype: type) -> "_Sparse": ...
+
+    def toarray(self) -> Floats: ...
+
+
+def _in_memory(matrix: Any) -> Any:
+    if isinstance(matrix, _Lazy):
+        return matrix.compute()
+    return matrix.to_memory() if isinstance(matrix, _OnDisk) else matrix
+
+
+def float_matrix(matrix: Any) -> Floats:
+    """An AnnData's `X` as a float32 array, whether it is dense or sparse, in memory, on disk or lazy."""
+    matrix = _in_memory(matrix)
+    if isinstance(matrix, _Sparse):
+        matrix = matrix.astype(np.float32).toarray()
+    try:
+        return np.asarray(matrix, dtype=np.float32)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The AnnData's X, of the type {type(matrix).__name__}, cannot be read as numbers. "
+            "Give it as a NumPy array or a SciPy sparse matrix."
+        ) from error
+
+
 def as_frame(X: Any, clinical: Sequence[Hashable] = ()) -> pd.DataFrame:
     """`X` with a row for each patient. An AnnData's `obs` gives any `clinical` columns."""
     if isinstance(X, pd.DataFrame):
         frame = X
     elif hasattr(X, "obs") and hasattr(X, "to_df"):
-        genes = X.to_df()
+        genes = pd.DataFrame(float_matrix(X.X), X.obs_names, X.var_names)
         frame = genes.assign(**{str(n): X.obs[n].array for n in clinical if n in X.obs and n not in genes})
     else:
-        values = X.toarray() if sparse.issparse(X) else np.asarray(X)
+        X = _in_memory(X)
+        values = X.toarray() if isinstance(X, _Sparse) else np.asarray(X)
         if values.ndim != 2:
             raise InputError(
                 f"X needs patients in rows and genes in columns, but has the shape {values.shape}. "

@@ -141,7 +141,7 @@ def _scale(table: Table, parsed: pd.DataFrame) -> str | None:
 
 
 def parse_signature(table: Table) -> dict[str, Any]:
-    """The `table`, `scale` and `intercepts` of a `Signature`."""
+    """The `table`, `scale`, `intercepts` and `notes` of a `Signature`."""
     table = _with_header(table)
     if not len(table):
         raise InputError(f"{table.source} lists no genes. {_LAYOUT}")
@@ -161,4 +161,5 @@ def parse_signature(table: Table) -> dict[str, Any]:
         "table": parsed[~constant].reset_index(drop=True),
         "scale": _scale(table, parsed),
         "intercepts": np.array([parsed["coefficient"][constant].sum()]),
+        "notes": (),
     }

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 
+from gsmodels.data.frames import as_frame
 from gsmodels.data.schema import InputSchema
 from gsmodels.errors import InputError
 from gsmodels.readers.read import read_cohort, read_cohort_for, read_patients
@@ -77,6 +78,16 @@ def test_anndata(study, layout):
     backed = anndata.read_h5ad(study.folder / "x.h5ad", backed="r")
     study.check(read_cohort(backed))
     backed.file.close()
+
+
+@pytest.mark.parametrize("block", [np.asarray, scipy.sparse.csr_matrix, scipy.sparse.csc_matrix])
+def test_anndata_of_dask_blocks(study, block):
+    anndata, dask_array = pytest.importorskip("anndata"), pytest.importorskip("dask.array")
+    values = dask_array.from_array(study.values, chunks=(5, 4)).map_blocks(block)
+    data = anndata.AnnData(values, study.clinical.set_index("sample"), pd.DataFrame(index=study.genes))
+    study.check(read_cohort(data))
+    for given in data, values:  # as an estimator takes them
+        np.testing.assert_array_equal(as_frame(given), study.values)
 
 
 def test_frames_get_the_same_checks(study):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
-import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Floats
+from gsmodels.data.frames import float_matrix
 from gsmodels.errors import InputError
 from gsmodels.readers import limits
 from gsmodels.readers.formats.files import reading, unpacked
@@ -41,17 +41,9 @@ def _check_matrix(source: object, shape: tuple[int, int] | None) -> None:
     limits.check_shape(source, *map(int, shape))
 
 
-def _dense(matrix: Any) -> Floats:
-    if hasattr(matrix, "to_memory"):  # sparse, and still on disk
-        matrix = matrix.to_memory()
-    if hasattr(matrix, "toarray"):
-        matrix = matrix.astype(np.float32, copy=False).toarray()
-    return np.asarray(matrix, dtype=np.float32)
-
-
 def from_anndata(source: str, data: AnnData) -> Annotated:
     _check_matrix(source, getattr(data.X, "shape", None))
-    return Annotated(source, data.obs, data.var, lambda: _dense(data.X))
+    return Annotated(source, data.obs, data.var, lambda: float_matrix(data.X))
 
 
 @contextmanager
@@ -66,4 +58,6 @@ def open_h5ad(path: Path) -> Iterator[Annotated]:
         sparse = matrix is not None and "shape" in matrix.attrs
         _check_matrix(path, matrix.attrs["shape"] if sparse else getattr(matrix, "shape", None))
         samples, genes = read_elem(file["obs"]), read_elem(file["var"])
-        yield Annotated(str(path), samples, genes, lambda: _dense(read_elem(matrix) if sparse else matrix))
+        yield Annotated(
+            str(path), samples, genes, lambda: float_matrix(read_elem(matrix) if sparse else matrix)
+        )
