@@ -14,11 +14,11 @@ from common import RESULTS, SEED, TCGA, interval, load, show, wide_cohorts
 
 from gsmodels.evaluation.crossval import cross_validate
 from gsmodels.evaluation.learners import Learner, network
-from gsmodels.evaluation.metrics import C_INDEX, INTEGRATED_BRIER, SLOPE
 from gsmodels.evaluation.runner import Runner
 from gsmodels.evaluation.splits import make_splits
 from gsmodels.fitted.options import FitOptions
 from gsmodels.models import AutoRecipe
+from gsmodels.scoring.metrics import C_INDEX, INTEGRATED_BRIER, SLOPE
 from gsmodels.stats.intervals import Resampling
 
 FOLDS = 5

@@ -17,8 +17,8 @@ from sksurv import metrics
 from sksurv.util import Surv
 
 from gsmodels.data.simulate import simulate
-from gsmodels.evaluation.metrics import Scorer
-from gsmodels.evaluation.timeline import make_timeline
+from gsmodels.scoring.metrics import Scorer
+from gsmodels.scoring.timeline import make_timeline
 from gsmodels.stats.concordance import harrell_c
 from gsmodels.stats.hazards import cox_coefficient, log_rank_z
 

@@ -19,9 +19,9 @@ from gsmodels.data.cohort import Cohort, Patients
 from gsmodels.data.gene_ids import locate
 from gsmodels.evaluation.crossval import cross_validate
 from gsmodels.evaluation.learners import Learner
-from gsmodels.evaluation.metrics import C_INDEX
-from gsmodels.evaluation.summary import Evaluation
+from gsmodels.evaluation.results import Evaluation
 from gsmodels.fitted.harmonize import predict_harmonized
+from gsmodels.scoring.metrics import C_INDEX
 from gsmodels.stats.concordance import harrell_c
 
 NETWORKS = ["sparse-nmtlr", "gaenet", "gil", "auto"]

@@ -115,8 +115,8 @@ def command(
 
     from gsmodels.console import say
     from gsmodels.evaluation.from_files import Request
+    from gsmodels.evaluation.results import Evaluation
     from gsmodels.evaluation.runner import Runner
-    from gsmodels.evaluation.summary import Evaluation
     from gsmodels.fitted.options import FitOptions
     from gsmodels.report.folder import EVALUATION, summary_text, write_evaluation, write_validation
 

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from gsmodels.estimators import Pretrained as Pretrained
     from gsmodels.estimators import SparseNMTLR as SparseNMTLR
     from gsmodels.evaluation.crossval import cross_validate as cross_validate
+    from gsmodels.evaluation.results import Evaluation as Evaluation
+    from gsmodels.evaluation.results import Validation as Validation
     from gsmodels.fitted.model import FittedModel as FittedModel
     from gsmodels.fitted.opening import read_source as read_source
     from gsmodels.fitted.options import FitOptions as FitOptions
@@ -37,6 +39,7 @@ _HOMES = {
     "simulate": "data.simulate",
     "fit": "training.fit",
     "cross_validate": "evaluation.crossval",
+    **dict.fromkeys(("Evaluation", "Validation"), "evaluation.results"),
     "recalibrate": "fitted.recalibration",
     "read_source": "fitted.opening",
     "export": "serving.export",

@@ -17,13 +17,13 @@ import pandas as pd
 import gsmodels
 from gsmodels.console import say
 from gsmodels.data.cohort import Cohort
-from gsmodels.evaluation.metrics import C_INDEX, INTEGRATED_BRIER, SLOPE
-from gsmodels.evaluation.summary import Evaluation
+from gsmodels.evaluation.results import Evaluation
 from gsmodels.evaluation.validation import validate
 from gsmodels.fitted.model import FittedModel
 from gsmodels.fitted.options import FitOptions
 from gsmodels.fitted.tissues import reject_tissues
 from gsmodels.registry import NETWORKS
+from gsmodels.scoring.metrics import C_INDEX, INTEGRATED_BRIER, SLOPE
 from gsmodels.zoo import CARD
 
 # TCGA's code -> the disease, and independent cohorts of it.

@@ -12,20 +12,21 @@ import pandas as pd
 
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError, TrainingError
-from gsmodels.evaluation.factors import Factors
 from gsmodels.evaluation.gene_lists import with_hazard_ratios
-from gsmodels.evaluation.heldout import HeldOut
 from gsmodels.evaluation.learners import Learner, check_names, choose_learners
-from gsmodels.evaluation.runner import Results, Runner
+from gsmodels.evaluation.results import Evaluation
+from gsmodels.evaluation.runner import Runner
 from gsmodels.evaluation.selection import PANEL_SIZES, gene_tables, panel_curve, refit_on_halves
-from gsmodels.evaluation.splits import Split, make_splits, read_splits
-from gsmodels.evaluation.summary import Evaluation
-from gsmodels.evaluation.timeline import Timeline, make_timeline
+from gsmodels.evaluation.splits import make_splits, read_splits
 from gsmodels.fitted.options import FEWEST_RANKED_GENES, FitOptions
 from gsmodels.fitted.stand_ins import z_scores
 from gsmodels.overlap.replicates import with_replicates
 from gsmodels.readers.cohort_list import check_found
 from gsmodels.registry import DEFAULT_MODEL, NETWORKS
+from gsmodels.scoring.factors import Factors
+from gsmodels.scoring.heldout import HeldOut
+from gsmodels.scoring.records import Results, Split
+from gsmodels.scoring.timeline import Timeline, make_timeline
 from gsmodels.stats.concordance import harrell_c
 
 if TYPE_CHECKING:

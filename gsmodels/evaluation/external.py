@@ -14,15 +14,9 @@ from gsmodels.calibration.prediction import Prediction, Predictor
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.time_units import DAYS_IN
 from gsmodels.errors import InputError
-from gsmodels.evaluation.factors import Factors
-from gsmodels.evaluation.heldout import HeldOut
-from gsmodels.evaluation.learners import Role
 from gsmodels.evaluation.random_sets import LARGEST_PANEL, RandomSets
 from gsmodels.evaluation.recalibrated import recalibrated
-from gsmodels.evaluation.runner import Results
-from gsmodels.evaluation.splits import Split
-from gsmodels.evaluation.summary import Evaluation
-from gsmodels.evaluation.timeline import Timeline, make_timeline
+from gsmodels.evaluation.results import Evaluation
 from gsmodels.fitted.harmonize import check_enough_patients, harmonized, ranking_only
 from gsmodels.fitted.signature import Signature
 from gsmodels.fitted.signature_schema import LoggingSchema
@@ -30,6 +24,10 @@ from gsmodels.fitted.stand_ins import GeneMatch, match_with_stand_ins, with_stan
 from gsmodels.overlap.replicates import with_replicates
 from gsmodels.overlap.unseen import without_known
 from gsmodels.registry import NULL_MODEL
+from gsmodels.scoring.factors import Factors
+from gsmodels.scoring.heldout import HeldOut
+from gsmodels.scoring.records import Results, Role, Split
+from gsmodels.scoring.timeline import Timeline, make_timeline
 from gsmodels.text.messages import quoted
 
 

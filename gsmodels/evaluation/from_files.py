@@ -16,9 +16,9 @@ from gsmodels.evaluation.crossval import cross_validate
 from gsmodels.evaluation.gene_lists import unselected_patients
 from gsmodels.evaluation.leave_one_out import leave_one_cohort_out
 from gsmodels.evaluation.reading import cohort_name, given_to_models, read_for_models, read_for_training
+from gsmodels.evaluation.results import Evaluation, Validation
 from gsmodels.evaluation.runner import Runner
-from gsmodels.evaluation.summary import Evaluation
-from gsmodels.evaluation.validation import Validation, open_models, validate
+from gsmodels.evaluation.validation import open_models, validate
 from gsmodels.fitted.options import FitOptions
 from gsmodels.readers.cohort_list import (
     Options,

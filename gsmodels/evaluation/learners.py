@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
-from typing import NamedTuple
 
 from gsmodels.calibration.prediction import Predictor
 from gsmodels.data.cohort import Cohort
@@ -17,19 +16,12 @@ from gsmodels.overlap.prior_patients import FEWEST_GENES, cancers_by_barcode
 from gsmodels.parallel import Mode
 from gsmodels.reference.prior import prior_rows
 from gsmodels.registry import BASELINES, CLINICAL_MODEL, NETWORKS, NULL_MODEL, PRIOR_MODEL, SIMPLE_MODELS
+from gsmodels.scoring.records import Role
 from gsmodels.training.fit import parallel_mode, train_panels
 
 # Their solvers keep other threads from running.
 _HOLD_THE_LOCK = ("coxnet", "survival-svm")
 FitPanels = Callable[[Cohort, int, Sequence[int]], Sequence[Predictor]]
-
-
-class Role(NamedTuple):
-    """A model's part in a comparison."""
-
-    baseline: bool
-    description: str
-    panel_size: int | None = None
 
 
 @dataclass(frozen=True)

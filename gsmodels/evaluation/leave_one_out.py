@@ -11,19 +11,19 @@ from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
 from gsmodels.evaluation.crossval import check_options, check_results
 from gsmodels.evaluation.external import own_curve, whole_cohort
-from gsmodels.evaluation.factors import Factors, as_names
 from gsmodels.evaluation.learners import Learner, choose_learners
 from gsmodels.evaluation.recalibrated import recalibrated
+from gsmodels.evaluation.results import Evaluation, Validation
 from gsmodels.evaluation.runner import Runner
-from gsmodels.evaluation.splits import Split
-from gsmodels.evaluation.summary import Evaluation
-from gsmodels.evaluation.timeline import make_timeline
-from gsmodels.evaluation.validation import Validation, check_factors
+from gsmodels.evaluation.validation import check_factors
 from gsmodels.fitted.options import FitOptions
 from gsmodels.overlap.prior_patients import suspected_cancers
 from gsmodels.preprocessing.pooling import pool
 from gsmodels.readers.cohort_list import check_found, naming
 from gsmodels.registry import DEFAULT_MODEL, NULL_MODEL
+from gsmodels.scoring.factors import Factors, as_names
+from gsmodels.scoring.records import Split
+from gsmodels.scoring.timeline import make_timeline
 from gsmodels.training.pooled import usable_pool
 
 

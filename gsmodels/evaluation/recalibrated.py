@@ -6,28 +6,18 @@ import numpy as np
 
 from gsmodels.arrays import Floats, Ints
 from gsmodels.calibration.curves import calibrate
-from gsmodels.evaluation.heldout import HeldOut
-from gsmodels.evaluation.learners import Role
-from gsmodels.evaluation.metrics import SLOPE
-from gsmodels.evaluation.runner import Results
-from gsmodels.evaluation.summary import MOST_WITHHELD, Evaluation
 from gsmodels.fitted.recalibration import FEWEST_EVENTS
 from gsmodels.preprocessing.folds import assign_folds
 from gsmodels.registry import NULL_MODEL
+from gsmodels.scoring.heldout import HeldOut
+from gsmodels.scoring.records import Results, Role
+from gsmodels.scoring.scores import Scores
 from gsmodels.stats.curves import KaplanMeier
 
 FOLDS = 5
 
 
-def carries_over(evaluation: Evaluation, model: str) -> bool:
-    """Whether the model gives nearly all of the cohort a curve, and those curves aren't clearly off."""
-    withheld = np.isnan(evaluation.results.held_out[model][0].survival).all(axis=1).mean()
-    slope = evaluation.estimates[model][SLOPE]
-    off = evaluation.worst_gap(model) is not None or slope.high < 1 or slope.low > 1
-    return bool(withheld <= MOST_WITHHELD and not off)
-
-
-def _out_of_fold(evaluation: Evaluation, risk: Floats | None, folds: Ints) -> Floats:
+def _out_of_fold(evaluation: Scores, risk: Floats | None, folds: Ints) -> Floats:
     """Each patient's curve from the other folds' outcomes; without a `risk`, their Kaplan-Meier curve."""
     cohort, grid, strata = evaluation.cohort, evaluation.timeline.grid, evaluation.scorer.strata
     survival = np.full((len(cohort), len(grid)), np.nan, dtype=np.float32)
@@ -47,13 +37,13 @@ def _out_of_fold(evaluation: Evaluation, risk: Floats | None, folds: Ints) -> Fl
     return survival
 
 
-def recalibrated(evaluation: Evaluation) -> Evaluation | None:
+def recalibrated(evaluation: Scores) -> Scores | None:
     """The models whose curves don't carry over, with the slope and baseline hazard refitted in five folds.
 
     None if there is no such model, or if the cohort has too few events to recalibrate on.
     """
     cohort, results = evaluation.cohort, evaluation.results
-    names = [name for name in results.held_out if name != NULL_MODEL and not carries_over(evaluation, name)]
+    names = [name for name in results.held_out if name != NULL_MODEL and not evaluation.carries_over(name)]
     unrelated = len(cohort if cohort.groups is None else set(cohort.groups))
     if not names or cohort.event.sum() < FEWEST_EVENTS or unrelated < FOLDS:
         return None
@@ -66,4 +56,4 @@ def recalibrated(evaluation: Evaluation) -> Evaluation | None:
     null = HeldOut(np.zeros(len(cohort)), np.full(len(cohort), -1), _out_of_fold(evaluation, None, folds))
     roles = {name: results.roles[name] for name in names} | {NULL_MODEL: Role(True, "The other folds' curve")}
     results = Results(held_out | {NULL_MODEL: [null]}, {}, roles)
-    return Evaluation(cohort, evaluation.splits, evaluation.timeline, results, evaluation.seed)
+    return Scores(cohort, evaluation.splits, evaluation.timeline, results, evaluation.seed)

@@ -3,12 +3,10 @@
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import joblib
-import numpy as np
-import pandas as pd
 
 from gsmodels import __version__
 from gsmodels.arrays import Floats
@@ -16,12 +14,13 @@ from gsmodels.baselines.cox import NotApplicableError
 from gsmodels.console import progress_bar, say
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import GsmodelsError
-from gsmodels.evaluation.heldout import HeldOut, load_results, predict_held_out, save_results
-from gsmodels.evaluation.learners import Learner, Role
-from gsmodels.evaluation.provenance import cohort_digest
-from gsmodels.evaluation.splits import Split, derived_seed
+from gsmodels.evaluation.learners import Learner
+from gsmodels.evaluation.splits import derived_seed
 from gsmodels.parallel import Mode, Workers
 from gsmodels.preprocessing.features import sharing_features
+from gsmodels.scoring.heldout import HeldOut, load_results, predict_held_out, save_results
+from gsmodels.scoring.provenance import cohort_digest
+from gsmodels.scoring.records import Results, Split
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,37 +59,6 @@ def _run_on_one_split(trials: Sequence[Trial], cohort: Cohort) -> list[dict[str,
     train, test = cohort.take(trials[0].split.train), cohort.take(trials[0].split.test)
     with sharing_features(train):
         return [trial.run(train, test) for trial in trials]
-
-
-@dataclass(frozen=True)
-class Results:
-    """Each model's predictions, split by split. A learner that failed on any split has a reason instead."""
-
-    held_out: dict[str, list[HeldOut]] = field(default_factory=dict)
-    failures: dict[str, str] = field(default_factory=dict)
-    roles: dict[str, Role] = field(default_factory=dict)
-
-    def notes(self) -> list[str]:
-        return [f"{name} {reason}" for name, reason in self.failures.items()]
-
-    def prior_share(self, name: str) -> float:
-        """The pan-cancer prior's mean share of a model's score; NaN if none of its fits used the prior."""
-        shares = np.array([result.prior_share for result in self.held_out.get(name, [])])
-        return float(np.nan_to_num(shares).mean()) if np.isfinite(shares).any() else np.nan
-
-    def table(self) -> pd.DataFrame:
-        """Every model's role, what became of it, its seconds a fit and the prior's share of its score."""
-        return pd.DataFrame(
-            {
-                "model": name,
-                "role": "baseline" if role.baseline else "model",
-                "description": role.description,
-                "status": self.failures.get(name, "ok"),
-                "seconds": np.mean([r.seconds for r in self.held_out.get(name, [])] or np.nan),
-                "prior_share": self.prior_share(name),
-            }
-            for name, role in self.roles.items()
-        )
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ import pandas as pd
 
 from gsmodels.calibration.prediction import Predictor
 from gsmodels.data.cohort import Cohort
-from gsmodels.evaluation.heldout import HeldOut
 from gsmodels.evaluation.learners import FitPanels, Learner
-from gsmodels.evaluation.metrics import C_INDEX
+from gsmodels.evaluation.results import Evaluation
 from gsmodels.evaluation.runner import Runner
 from gsmodels.evaluation.splits import derived_seed, make_splits
-from gsmodels.evaluation.summary import Evaluation
 from gsmodels.preprocessing.features import GeneFeatures
+from gsmodels.scoring.heldout import HeldOut
+from gsmodels.scoring.metrics import C_INDEX
 
 PANEL_SIZES = (5, 10, 20, 50, 100)
 _KINDS = ("selected", "random")

@@ -1,30 +1,18 @@
 """Which patients are held out when."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from gsmodels.arrays import Ints
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
 from gsmodels.preprocessing.folds import assign_folds
 from gsmodels.readers.formats.tables import Table, load_table
+from gsmodels.scoring.records import Split
 from gsmodels.text.cells import is_missing
 
 COLUMNS = ["sample", "repeat", "fold"]
-
-
-@dataclass(frozen=True, eq=False)
-class Split:
-    """Positions in a cohort to train on and to test on."""
-
-    repeat: int | str
-    fold: int | str
-    train: Ints
-    test: Ints
 
 
 def derived_seed(seed: int, *place: int) -> int:
@@ -119,9 +107,3 @@ def read_splits(path: Path, cohort: Cohort) -> tuple[list[Split], list[str]]:
             _refuse_rows(source, rows[parted], problem)
         splits.append(Split(repeat, fold, train, test))
     return splits, notes
-
-
-def splits_table(splits: Sequence[Split], cohort: Cohort) -> pd.DataFrame:
-    """The splits in the form that `read_splits` takes."""
-    parts = [{"sample": cohort.samples[s.test], "repeat": s.repeat, "fold": s.fold} for s in splits]
-    return pd.concat(map(pd.DataFrame, parts), ignore_index=True)

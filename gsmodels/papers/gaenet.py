@@ -10,13 +10,13 @@ from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
 from gsmodels.evaluation.crossval import cross_validate
 from gsmodels.evaluation.learners import Learner, network
-from gsmodels.evaluation.metrics import C_INDEX
+from gsmodels.evaluation.results import Evaluation
 from gsmodels.evaluation.runner import Runner
 from gsmodels.evaluation.splits import holdout_splits
-from gsmodels.evaluation.summary import Evaluation
 from gsmodels.fitted.options import FitOptions
 from gsmodels.genes.coexpression import coexpression, prognosis_groups
 from gsmodels.papers.reproduction import Reproduction, beside_paper
+from gsmodels.scoring.metrics import C_INDEX
 from gsmodels.stats.hazards import log_rank_z
 from gsmodels.stats.intervals import Estimate
 

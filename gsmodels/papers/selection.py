@@ -18,12 +18,12 @@ from gsmodels.data.cohort import Cohort, Patients
 from gsmodels.errors import InputError
 from gsmodels.evaluation.crossval import cross_validate
 from gsmodels.evaluation.learners import Learner, network
-from gsmodels.evaluation.metrics import C_INDEX, in_stratum
+from gsmodels.evaluation.results import Evaluation
 from gsmodels.evaluation.runner import Runner
 from gsmodels.evaluation.splits import holdout_splits
-from gsmodels.evaluation.summary import Evaluation
 from gsmodels.fitted.options import FitOptions
 from gsmodels.papers.reproduction import Reproduction, beside_paper
+from gsmodels.scoring.metrics import C_INDEX, in_stratum
 
 Fit = Callable[[Cohort, int], Any]
 

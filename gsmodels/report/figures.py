@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from gsmodels.evaluation.metrics import C_INDEX, INTEGRATED_BRIER, SLOPE, at_time, in_stratum
-from gsmodels.evaluation.summary import Evaluation
 from gsmodels.registry import CLINICAL_MODEL, NULL_MODEL
 from gsmodels.report import style
 from gsmodels.report.style import GREY, GUIDE, new_figure, series, short
 from gsmodels.report.verdict import leading_model
 from gsmodels.report.wording import calendar_moment
+from gsmodels.scoring.metrics import C_INDEX, INTEGRATED_BRIER, SLOPE, at_time, in_stratum
+from gsmodels.scoring.scores import Scores
 from gsmodels.stats.concordance import roc_curve
 from gsmodels.stats.curves import KaplanMeier
 
@@ -22,7 +22,7 @@ MOST_CALIBRATED = 5
 _THRESHOLDS = np.linspace(0.01, 0.9, 90)
 
 
-def featured(evaluation: Evaluation) -> list[str]:
+def featured(evaluation: Scores) -> list[str]:
     """The few models drawn in detail: networks, the best baseline and the clinical model come first."""
     scored = [name for name in evaluation.estimates if name != NULL_MODEL]
     if evaluation.external:
@@ -38,7 +38,7 @@ def featured(evaluation: Evaluation) -> list[str]:
     return [*chosen, *(name for name in scored if name not in chosen)][: max(len(chosen), 3)]
 
 
-def comparison(evaluation: Evaluation) -> Figure:
+def comparison(evaluation: Scores) -> Figure:
     names, drawn = list(evaluation.estimates), featured(evaluation)
     null = evaluation.estimate(NULL_MODEL, INTEGRATED_BRIER).value if NULL_MODEL in names else np.nan
     panels = [
@@ -60,7 +60,7 @@ def comparison(evaluation: Evaluation) -> Figure:
     return figure
 
 
-def _with_curves(evaluation: Evaluation) -> list[tuple[str, dict[str, Any]]]:
+def _with_curves(evaluation: Scores) -> list[tuple[str, dict[str, Any]]]:
     """The best few of the featured models that draw curves, each with its look."""
     looks = [(name, series(position)) for position, name in enumerate(featured(evaluation))]
     drawn = [(name, look) for name, look in looks if np.isfinite(evaluation.pooled(name)[3]).any()]
@@ -68,7 +68,7 @@ def _with_curves(evaluation: Evaluation) -> list[tuple[str, dict[str, Any]]]:
     return [pair for pair in drawn if pair in best]
 
 
-def _by_time(evaluation: Evaluation, legend: int) -> tuple[Figure, list[tuple[Any, int]]]:
+def _by_time(evaluation: Scores, legend: int) -> tuple[Figure, list[tuple[Any, int]]]:
     """A panel, and its index on the grid, for each of the first, middle and last times, above a `legend`."""
     scored = evaluation.timeline.scored
     times = np.unique(scored[[0, len(scored) // 2, -1]])
@@ -81,7 +81,7 @@ def _by_time(evaluation: Evaluation, legend: int) -> tuple[Figure, list[tuple[An
     return figure, list(zip(row, evaluation.timeline.indices(times), strict=True))
 
 
-def roc(evaluation: Evaluation) -> Figure | None:
+def roc(evaluation: Scores) -> Figure | None:
     if not (models := featured(evaluation)):
         return None
     figure, panels = _by_time(evaluation, len(models))
@@ -106,7 +106,7 @@ def roc(evaluation: Evaluation) -> Figure | None:
     return figure
 
 
-def _calibration_points(evaluation: Evaluation, name: str, position: int) -> Iterator[tuple[float, ...]]:
+def _calibration_points(evaluation: Scores, name: str, position: int) -> Iterator[tuple[float, ...]]:
     """Predicted survival, then observed with its interval, for groups that are formed within each fold."""
     rows, splits, _, survival = evaluation.pooled(name)
     drawn = np.isfinite(survival[:, position])
@@ -125,7 +125,7 @@ def _calibration_points(evaluation: Evaluation, name: str, position: int) -> Ite
         yield predicted[members].mean(), *np.concatenate([curve.at(at), *curve.interval(at)])
 
 
-def calibration(evaluation: Evaluation) -> Figure | None:
+def calibration(evaluation: Scores) -> Figure | None:
     if not (models := _with_curves(evaluation)):
         return None
     figure, panels = _by_time(evaluation, len(models))
@@ -146,11 +146,11 @@ def calibration(evaluation: Evaluation) -> Figure | None:
     return figure
 
 
-def recalibration(evaluation: Evaluation) -> Figure | None:
+def recalibration(evaluation: Scores) -> Figure | None:
     return calibration(evaluation.recalibrated) if evaluation.recalibrated else None
 
 
-def decisions(evaluation: Evaluation) -> Figure | None:
+def decisions(evaluation: Scores) -> Figure | None:
     if not (models := _with_curves(evaluation)):
         return None
     figure, panels = _by_time(evaluation, len(models) + 2)
@@ -176,7 +176,7 @@ def decisions(evaluation: Evaluation) -> Figure | None:
     return figure
 
 
-def strata(evaluation: Evaluation) -> Figure | None:
+def strata(evaluation: Scores) -> Figure | None:
     names, models = evaluation.scorer.stratum_names, featured(evaluation)
     if not names or not models:
         return None
@@ -194,7 +194,7 @@ def strata(evaluation: Evaluation) -> Figure | None:
     return figure
 
 
-def panel_sizes(evaluation: Evaluation) -> Figure | None:
+def panel_sizes(evaluation: Scores) -> Figure | None:
     if (curve := evaluation.extras.get("panel_curve")) is None:
         return None
     models, drawn = list(curve.groupby("model", sort=False)), featured(evaluation)

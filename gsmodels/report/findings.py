@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gsmodels.evaluation.hazard_ratios import ALL
-from gsmodels.evaluation.metrics import INTEGRATED_BRIER, SLOPE
-from gsmodels.evaluation.summary import Evaluation
 from gsmodels.readers.cohort_list import POOLED
 from gsmodels.registry import NULL_MODEL
 from gsmodels.report.wording import hazard_ratio, listing, p_text, with_interval
+from gsmodels.scoring.hazard_ratios import ALL
+from gsmodels.scoring.metrics import INTEGRATED_BRIER, SLOPE
+from gsmodels.scoring.scores import Scores
 from gsmodels.stats.intervals import Estimate
 
 _LEVEL = 0.05
@@ -89,14 +89,14 @@ def cautions(rows: pd.DataFrame, where: str = "") -> list[str]:
     return found
 
 
-def _rows_of(model: str, evaluations: Sequence[Evaluation], extra: str) -> list[tuple[str, Any]]:
+def _rows_of(model: str, evaluations: Sequence[Scores], extra: str) -> list[tuple[str, Any]]:
     tables = ((one.name, one.extras[extra]) for one in evaluations if extra in one.extras)
     return [
         (name, row) for name, table in tables for row in table.to_dict("records") if row["model"] == model
     ]
 
 
-def panel(model: str, evaluations: Sequence[Evaluation]) -> list[str]:
+def panel(model: str, evaluations: Sequence[Scores]) -> list[str]:
     """How many of a panel's genes each cohort lacks, and where the panel stands among random gene sets."""
     found, several = [], len(evaluations) > 1
     coverage = _rows_of(model, evaluations, "gene_coverage")
@@ -120,7 +120,7 @@ def panel(model: str, evaluations: Sequence[Evaluation]) -> list[str]:
     return found
 
 
-def prior_share(model: str, evaluations: Sequence[Evaluation]) -> list[str]:
+def prior_share(model: str, evaluations: Sequence[Scores]) -> list[str]:
     shares = [share for one in evaluations if np.isfinite(share := one.results.prior_share(model))]
     if not shares:
         return []
@@ -141,7 +141,7 @@ def against_prior(model: str, gain: Estimate, alone: float) -> list[str]:
     ]
 
 
-def recalibrated(model: str, after: Evaluation) -> list[str]:
+def recalibrated(model: str, after: Scores) -> list[str]:
     found = after.estimates[model]
     if not np.isfinite((excess := after.difference(model, NULL_MODEL, INTEGRATED_BRIER)).value):
         return []

@@ -11,15 +11,15 @@ from typing import Any
 import pandas as pd
 
 from gsmodels.data.cohort import Cohort
-from gsmodels.evaluation.provenance import cohort_digest, file_digests, versions
-from gsmodels.evaluation.splits import splits_table
-from gsmodels.evaluation.summary import Evaluation
-from gsmodels.evaluation.validation import Validation
 from gsmodels.output import atomic_folder, check_output_folder, checkpoint_folder, write_csv
 from gsmodels.report.hazard_tables import overview_table
 from gsmodels.report.pooled_verdict import pooled_verdict
 from gsmodels.report.tables import cohort_table, model_table
 from gsmodels.report.verdict import verdict
+from gsmodels.scoring.pooled import PooledScores
+from gsmodels.scoring.provenance import cohort_digest, file_digests, versions
+from gsmodels.scoring.records import splits_table
+from gsmodels.scoring.scores import Scores
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def run_record(cohort: Cohort, seed: int, command: str, inputs: Iterable[object]
     return {"command": command, "seed": seed, "versions": versions(), "sha256": digests}
 
 
-def _tables(evaluation: Evaluation) -> dict[str, pd.DataFrame]:
+def _tables(evaluation: Scores) -> dict[str, pd.DataFrame]:
     tables = {name: getattr(evaluation, name) for name in ("metrics", "predictions", "comparisons")}
     tables |= {"models": evaluation.results.table(), **evaluation.extras}
     if evaluation.recalibrated:
@@ -75,7 +75,7 @@ def _tables(evaluation: Evaluation) -> dict[str, pd.DataFrame]:
     return tables
 
 
-def _shared_tables(hazard_ratios: pd.DataFrame, evaluations: Sequence[Evaluation]) -> dict[str, pd.DataFrame]:
+def _shared_tables(hazard_ratios: pd.DataFrame, evaluations: Sequence[Scores]) -> dict[str, pd.DataFrame]:
     cohorts = cohort_table(evaluations)
     adjusted = hazard_ratios["adjusted"].map({True: "true", False: "false"})
     return {
@@ -85,7 +85,7 @@ def _shared_tables(hazard_ratios: pd.DataFrame, evaluations: Sequence[Evaluation
 
 
 def write_evaluation(
-    evaluation: Evaluation,
+    evaluation: Scores,
     folder: Path,
     *,
     report: bool = True,
@@ -123,7 +123,7 @@ def write_evaluation(
 
 
 def write_validation(
-    validation: Validation,
+    validation: PooledScores,
     folder: Path,
     *,
     report: bool = True,
@@ -162,8 +162,8 @@ def write_validation(
             write_validation_page(validation, staged, record)
 
 
-def summary_text(result: Evaluation | Validation) -> str:
+def summary_text(result: Scores | PooledScores) -> str:
     """The verdict and the main scores, for a terminal."""
-    if isinstance(result, Validation):
+    if isinstance(result, PooledScores):
         return f"{pooled_verdict(result).text()}\n\n{overview_table(result.hazard_ratios).text()}"
     return f"{verdict(result).text()}\n\n{model_table(result).text()}"

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gsmodels.evaluation.hazard_ratios import ALL
 from gsmodels.readers.cohort_list import POOLED
 from gsmodels.report.style import COLOURS, GREY, GUIDE, WIDTH, place_axes, short
 from gsmodels.report.wording import MISSING, hazard_ratio, with_interval
+from gsmodels.scoring.hazard_ratios import ALL
 
 _LINE = 0.17  # inches
 _LEFT = 2.45

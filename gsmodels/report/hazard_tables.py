@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from gsmodels.evaluation.hazard_ratios import ALL
-from gsmodels.evaluation.metrics import C_INDEX
-from gsmodels.evaluation.summary import OTHER_MODEL, Evaluation
-from gsmodels.evaluation.validation import Validation
 from gsmodels.readers.cohort_list import POOLED
 from gsmodels.report.tables import Table
 from gsmodels.report.wording import MISSING, number, p_value, with_interval
+from gsmodels.scoring.hazard_ratios import ALL
+from gsmodels.scoring.metrics import C_INDEX
+from gsmodels.scoring.pooled import PooledScores
+from gsmodels.scoring.scores import OTHER_MODEL, Scores
 from gsmodels.stats.intervals import Estimate
 
 Cell = Callable[[Any], str]
@@ -99,7 +99,7 @@ def hazard_tables(table: pd.DataFrame) -> dict[str, Table]:
     }
 
 
-def panel_tables(evaluations: Sequence[Evaluation]) -> dict[str, Table]:
+def panel_tables(evaluations: Sequence[Scores]) -> dict[str, Table]:
     """`coverage`, the genes that each cohort lacks, and `random`, each panel against random gene sets."""
 
     def stacked(name: str) -> pd.DataFrame:
@@ -121,7 +121,7 @@ def panel_tables(evaluations: Sequence[Evaluation]) -> dict[str, Table]:
     }
 
 
-def pair_table(validation: Validation) -> Table:
+def pair_table(validation: PooledScores) -> Table:
     """Each pair of models' difference in C-index, pooled where there are several cohorts."""
     table = validation.comparisons
     rows = table[

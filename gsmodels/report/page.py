@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gsmodels.evaluation.summary import BEST_BASELINE, CLINICAL, PANEL, PRIOR, Evaluation
-from gsmodels.evaluation.validation import Validation
 from gsmodels.report import figures, forest, hazard_tables, risk_figures, tables
 from gsmodels.report.pooled_verdict import pooled_verdict
 from gsmodels.report.style import house_style, save_figure
 from gsmodels.report.verdict import verdict
 from gsmodels.report.wording import listing, moment
+from gsmodels.scoring.pooled import PooledScores
+from gsmodels.scoring.scores import BEST_BASELINE, CLINICAL, PANEL, PRIOR, Scores
 
 Drawing = Callable[[], Figure | None]
 
@@ -54,7 +54,7 @@ def _forests(table: pd.DataFrame) -> dict[str, Drawing]:
     }
 
 
-def _tables(evaluation: Evaluation) -> dict[str, Any]:
+def _tables(evaluation: Scores) -> dict[str, Any]:
     extras = evaluation.extras
     against = {"best": BEST_BASELINE, "panel": PANEL, "clinical": CLINICAL, "prior": PRIOR}
     found: dict[str, Any] = {
@@ -76,7 +76,7 @@ def _tables(evaluation: Evaluation) -> dict[str, Any]:
     return found
 
 
-def _shared(evaluations: Sequence[Evaluation], hazard_ratios: pd.DataFrame) -> dict[str, Any]:
+def _shared(evaluations: Sequence[Scores], hazard_ratios: pd.DataFrame) -> dict[str, Any]:
     """What both kinds of page say of their cohorts together."""
     roles = {name: role for one in evaluations for name, role in one.results.roles.items()}
     shares = {
@@ -111,7 +111,7 @@ def _render(template: str, folder: Path, **values: Any) -> None:
     (folder / "report.html").write_text(page, encoding="utf-8")
 
 
-def write_page(evaluation: Evaluation, folder: Path, record: Mapping[str, Any]) -> None:
+def write_page(evaluation: Scores, folder: Path, record: Mapping[str, Any]) -> None:
     """Write one cohort's `report.html` in `folder`, and each of its figures under `figures`."""
     drawings: dict[str, Drawing] = {
         name: partial(draw, evaluation) for name, draw in (_OF_EVERY_COHORT | _OF_A_LONE_COHORT).items()
@@ -133,7 +133,7 @@ def write_page(evaluation: Evaluation, folder: Path, record: Mapping[str, Any]) 
     )
 
 
-def write_validation_page(validation: Validation, folder: Path, record: Mapping[str, Any]) -> None:
+def write_validation_page(validation: PooledScores, folder: Path, record: Mapping[str, Any]) -> None:
     """As `write_page`, for several models and cohorts. A cohort's figures start with its number and name."""
     parts = []
     for number, (name, evaluation) in enumerate(validation.evaluations.items(), 1):

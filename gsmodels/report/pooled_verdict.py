@@ -4,25 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from gsmodels.evaluation.hazard_ratios import ALL
-from gsmodels.evaluation.recalibrated import carries_over
-from gsmodels.evaluation.validation import Validation
 from gsmodels.readers.cohort_list import POOLED
 from gsmodels.registry import PRIOR_MODEL
 from gsmodels.report import findings
 from gsmodels.report.verdict import Verdict
 from gsmodels.report.wording import listing, p_text, with_interval
+from gsmodels.scoring.hazard_ratios import ALL
+from gsmodels.scoring.pooled import PooledScores
 from gsmodels.stats.intervals import Estimate
 from gsmodels.text.messages import counted
 
 
-def _where(validation: Validation, row: Any) -> str:
+def _where(validation: PooledScores, row: Any) -> str:
     if row["cohort"] == POOLED:
         return f" across {row['cohorts']} cohorts"
     return f" in {row['cohort']}" if len(validation.evaluations) > 1 else ""
 
 
-def _headline(validation: Validation, rows: list[Any]) -> str:
+def _headline(validation: PooledScores, rows: list[Any]) -> str:
     """`rows` has each model's decisive row, the strongest first."""
     if len(rows) == 1:
         return findings.headline(rows[0], _where(validation, rows[0]))
@@ -43,7 +42,7 @@ def _headline(validation: Validation, rows: list[Any]) -> str:
     return f"After adjustment for {findings.factors_of(adjusted[0])}{' where recorded' * partly}, {claim}."
 
 
-def _pooled(validation: Validation, row: Any) -> list[str]:
+def _pooled(validation: PooledScores, row: Any) -> list[str]:
     """The leading model's hazard ratios."""
     table, model = validation.hazard_ratios, row["model"]
     table = table[table["model"] == model]
@@ -79,7 +78,7 @@ def _pooled(validation: Validation, row: Any) -> list[str]:
     return found
 
 
-def _lacking(validation: Validation) -> list[str]:
+def _lacking(validation: PooledScores) -> list[str]:
     each = [
         f"{name} lacks {listing(lacking)}"
         + ("" if one.factors.present(one.factors.adjust) else ", and has no adjusted result")
@@ -89,7 +88,7 @@ def _lacking(validation: Validation) -> list[str]:
     return [f"A cohort is adjusted for the factors that it has: {'; '.join(each)}."] if each else []
 
 
-def _rivals(validation: Validation, model: str) -> list[str]:
+def _rivals(validation: PooledScores, model: str) -> list[str]:
     gains = {name: validation.difference(model, name) for name in validation.models if name != model}
     found, prior = [], gains.pop(PRIOR_MODEL, None)
     if gains := {name: gain for name, gain in gains.items() if np.isfinite(gain.value)}:
@@ -105,16 +104,16 @@ def _rivals(validation: Validation, model: str) -> list[str]:
     return found
 
 
-def _curves(validation: Validation, model: str) -> list[str]:
+def _curves(validation: PooledScores, model: str) -> list[str]:
     scored = {name: one for name, one in validation.evaluations.items() if model in one.scores}
     if any(one.harmonized for one in scored.values()):
         return ["Each gene was scaled within each cohort, so the models rank patients but give no curves."]
-    if off := [name for name, one in scored.items() if not carries_over(one, model)]:
+    if off := [name for name, one in scored.items() if not one.carries_over(model)]:
         return [f"The survival curves of {model} don't carry over to {listing(off)} without a recalibration."]
     return [f"The survival curves of {model} show no clear miscalibration."]
 
 
-def pooled_verdict(validation: Validation) -> Verdict:
+def pooled_verdict(validation: PooledScores) -> Verdict:
     """The headline rests on each model's pooled hazard ratio, adjusted where there is one."""
     evaluations = list(validation.evaluations.values())
     baselines = {name for one in evaluations for name, role in one.results.roles.items() if role.baseline}

@@ -16,11 +16,11 @@ from matplotlib.transforms import offset_copy
 from gsmodels.arrays import Bools, Floats
 from gsmodels.calibration.prediction import RISK_GROUPS
 from gsmodels.data.background import evenly_spaced
-from gsmodels.evaluation.summary import Evaluation
 from gsmodels.report.figures import featured
 from gsmodels.report.style import COLOURS, GREY, WIDTH, place_axes, short
 from gsmodels.report.tables import cut_points
 from gsmodels.report.wording import p_text, time_axis, with_interval
+from gsmodels.scoring.scores import Scores
 from gsmodels.stats.curves import KaplanMeier
 
 _GROUP_COLOURS = (COLOURS[0], GREY, COLOURS[1])
@@ -41,7 +41,7 @@ def _draw_curve(axes: Any, time: Floats, event: Bools, colour: str) -> None:
     axes.plot(censored, curve.at(censored), "|", color=colour, markersize=4, markeredgewidth=0.6)
 
 
-def _draw_groups(axes: Any, evaluation: Evaluation, model: str, *, first_in_row: bool) -> None:
+def _draw_groups(axes: Any, evaluation: Scores, model: str, *, first_in_row: bool) -> None:
     cohort, (rows, _, groups, _) = evaluation.cohort, evaluation.pooled(model)
     end = float(np.quantile(cohort.time[rows], 0.98) or cohort.time.max())
     factor, unit = time_axis(cohort, end)
@@ -72,7 +72,7 @@ def _draw_groups(axes: Any, evaluation: Evaluation, model: str, *, first_in_row:
     axes.set_ylabel("Survival probability" if first_in_row else "")
 
 
-def kaplan_meier(evaluation: Evaluation) -> Figure | None:
+def kaplan_meier(evaluation: Scores) -> Figure | None:
     models = [name for name in featured(evaluation) if (evaluation.pooled(name)[2] >= 0).any()]
     if not models:
         return None
@@ -89,9 +89,7 @@ def kaplan_meier(evaluation: Evaluation) -> Figure | None:
     return figure
 
 
-def _draw_heat_map(
-    figure: Figure, top: float, evaluation: Evaluation, model: str, genes: pd.DataFrame
-) -> Any:
+def _draw_heat_map(figure: Figure, top: float, evaluation: Scores, model: str, genes: pd.DataFrame) -> Any:
     part, groups = evaluation.risks(model), evaluation.pooled(model)[2]
     order = np.argsort(part.risk, kind="stable")
     scores = genes.to_numpy()[part.rows[order]]
@@ -117,7 +115,7 @@ def _draw_heat_map(
     return image
 
 
-def heat_map(evaluation: Evaluation) -> Figure | None:
+def heat_map(evaluation: Scores) -> Figure | None:
     """The genes of the first few panels. Of a large panel, those that follow the risk most closely."""
     panels = {}
     for model, genes in list(evaluation.panels.items())[:MOST_HEAT_MAPS]:

@@ -8,10 +8,10 @@ import pandas as pd
 
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.time_units import DAYS_IN
-from gsmodels.evaluation.metrics import C_INDEX, INTEGRATED_BRIER, SLOPE, at_time, in_stratum
-from gsmodels.evaluation.summary import Evaluation
 from gsmodels.registry import NULL_MODEL
 from gsmodels.report.wording import MISSING, moment, number, p_value, with_interval
+from gsmodels.scoring.metrics import C_INDEX, INTEGRATED_BRIER, SLOPE, at_time, in_stratum
+from gsmodels.scoring.scores import Scores
 from gsmodels.stats.curves import KaplanMeier
 from gsmodels.stats.intervals import Estimate
 
@@ -99,7 +99,7 @@ def _characteristics(cohort: Cohort) -> dict[str, str]:
     }
 
 
-def cohort_table(evaluations: Sequence[Evaluation]) -> Table:
+def cohort_table(evaluations: Sequence[Scores]) -> Table:
     """A column for each cohort, and a row for each characteristic that any of them has."""
     cells = [_characteristics(evaluation.cohort) for evaluation in evaluations]
     labels = [label for label in cells[0] if any(column[label] for column in cells)]
@@ -114,7 +114,7 @@ def cohort_table(evaluations: Sequence[Evaluation]) -> Table:
     return Table(["Characteristic", *(evaluation.name for evaluation in evaluations)], rows_of_cells)
 
 
-def _by_model(evaluation: Evaluation, columns: dict[str, tuple[str, str]]) -> Table:
+def _by_model(evaluation: Scores, columns: dict[str, tuple[str, str]]) -> Table:
     rows = [
         [name, *(with_interval(found[metric], form) for metric, (_, form) in columns.items())]
         for name, found in evaluation.estimates.items()
@@ -122,7 +122,7 @@ def _by_model(evaluation: Evaluation, columns: dict[str, tuple[str, str]]) -> Ta
     return Table(["Model", *(heading for heading, _ in columns.values())], rows)
 
 
-def model_table(evaluation: Evaluation) -> Table:
+def model_table(evaluation: Scores) -> Table:
     within = "" if evaluation.cohort.strata is None else " within strata"
     columns = {C_INDEX: (f"C-index{within}", ".3f"), "uno_c_index": ("Uno's C", ".3f")}
     columns |= {
@@ -132,7 +132,7 @@ def model_table(evaluation: Evaluation) -> Table:
     return _by_model(evaluation, columns).trimmed()
 
 
-def time_table(evaluation: Evaluation) -> Table:
+def time_table(evaluation: Scores) -> Table:
     metrics = {"auc": "AUC", "brier": "Brier score", "calibration_gap": "Predicted minus observed survival"}
     rows = [
         [
@@ -147,7 +147,7 @@ def time_table(evaluation: Evaluation) -> Table:
     return Table(["Model", "At", *metrics.values()], rows, labels=2).trimmed()
 
 
-def difference_table(evaluation: Evaluation, against: str) -> Table:
+def difference_table(evaluation: Scores, against: str) -> Table:
     found = evaluation.comparisons
     found = found[(found["against"] == against) & (found["model"] != NULL_MODEL)]
     references = found.groupby("metric", sort=False)["reference"].first()
@@ -166,7 +166,7 @@ def difference_table(evaluation: Evaluation, against: str) -> Table:
     return Table(["Model", *header], rows)
 
 
-def group_table(evaluation: Evaluation) -> Table:
+def group_table(evaluation: Scores) -> Table:
     rows = [
         [name, cut_points(evaluation, name), with_interval(ratio, ".2f"), p_value(ratio.p)]
         for name, found in evaluation.estimates.items()
@@ -175,11 +175,11 @@ def group_table(evaluation: Evaluation) -> Table:
     return Table(["Model", "Groups", "Hazard ratio, high to low risk", "p"], rows, labels=2)
 
 
-def cut_points(evaluation: Evaluation, model: str) -> str:
+def cut_points(evaluation: Scores, model: str) -> str:
     return "This cohort's own thirds" if evaluation.own_thirds(model) else "Thirds of the training patients"
 
 
-def recalibration_table(evaluation: Evaluation) -> Table:
+def recalibration_table(evaluation: Scores) -> Table:
     header = ["Model", "Integrated Brier score", "Minus Kaplan-Meier's", "Calibration slope"]
     if (after := evaluation.recalibrated) is None:
         return Table(header, [])
@@ -196,7 +196,7 @@ def recalibration_table(evaluation: Evaluation) -> Table:
     return Table(header, rows)
 
 
-def stratum_table(evaluation: Evaluation, models: list[str]) -> Table:
+def stratum_table(evaluation: Scores, models: list[str]) -> Table:
     cohort, codes = evaluation.cohort, evaluation.scorer.strata
     parts = [
         (name, in_stratum(name), codes == code) for code, name in enumerate(evaluation.scorer.stratum_names)

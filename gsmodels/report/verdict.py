@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gsmodels.evaluation.metrics import C_INDEX, INTEGRATED_BRIER, SLOPE
-from gsmodels.evaluation.summary import Evaluation
 from gsmodels.registry import CLINICAL_MODEL, NULL_MODEL, PRIOR_MODEL
 from gsmodels.report import findings
 from gsmodels.report.wording import moment, with_interval
+from gsmodels.scoring.metrics import C_INDEX, INTEGRATED_BRIER, SLOPE
+from gsmodels.scoring.scores import Scores
 
 _FEW_SPLITS = 5
 
@@ -22,18 +22,18 @@ class Verdict:
         return "\n".join([self.headline, *(f"- {line}" for line in self.findings)])
 
 
-def leading_model(evaluation: Evaluation) -> str:
+def leading_model(evaluation: Scores) -> str:
     """The model that the report is about: the best network, or the best baseline where there is none."""
     best = evaluation.best(C_INDEX, baseline=False) or evaluation.best(C_INDEX, baseline=True)
     return best or next(iter(evaluation.estimates))
 
 
-def _rival(evaluation: Evaluation, model: str) -> str | None:
+def _rival(evaluation: Scores, model: str) -> str | None:
     best = evaluation.best(C_INDEX, baseline=True)
     return None if best in (model, NULL_MODEL) else best
 
 
-def _headline(evaluation: Evaluation, model: str) -> str:
+def _headline(evaluation: Scores, model: str) -> str:
     rival = _rival(evaluation, model)
     if evaluation.external and evaluation.estimates[model][C_INDEX].high < 0.5:
         return f"{model} ranks these patients backwards: those at higher risk live longer."
@@ -56,7 +56,7 @@ def _headline(evaluation: Evaluation, model: str) -> str:
     return f"{model} is not clearly better than the simpler {rival}."
 
 
-def _ranking(evaluation: Evaluation, model: str) -> list[str]:
+def _ranking(evaluation: Scores, model: str) -> list[str]:
     c_index, strata = evaluation.estimates[model][C_INDEX], evaluation.cohort.strata
     if not np.isfinite(c_index.value):
         return ["No patient outlived another's event, so the ranking can't be scored."]
@@ -80,7 +80,7 @@ def _ranking(evaluation: Evaluation, model: str) -> list[str]:
     return found
 
 
-def _prior(evaluation: Evaluation, model: str) -> list[str]:
+def _prior(evaluation: Scores, model: str) -> list[str]:
     found = findings.prior_share(model, [evaluation])
     if PRIOR_MODEL in evaluation.estimates and model not in (PRIOR_MODEL, NULL_MODEL):
         alone = evaluation.estimates[PRIOR_MODEL][C_INDEX].value
@@ -88,7 +88,7 @@ def _prior(evaluation: Evaluation, model: str) -> list[str]:
     return found
 
 
-def _panel(evaluation: Evaluation, model: str) -> list[str]:
+def _panel(evaluation: Scores, model: str) -> list[str]:
     roles, peer, rival = evaluation.results.roles, evaluation.panel_baseline, _rival(evaluation, model)
     if not (size := roles[model].panel_size):
         return []
@@ -105,7 +105,7 @@ def _panel(evaluation: Evaluation, model: str) -> list[str]:
     return [f"{found}."]
 
 
-def _probabilities(evaluation: Evaluation, model: str) -> list[str]:
+def _probabilities(evaluation: Scores, model: str) -> list[str]:
     estimates, found = evaluation.estimates[model], []
     brier, slope = estimates[INTEGRATED_BRIER], estimates[SLOPE]
     if model != NULL_MODEL and NULL_MODEL in evaluation.estimates and np.isfinite(brier.value):
@@ -137,7 +137,7 @@ def _probabilities(evaluation: Evaluation, model: str) -> list[str]:
     return found
 
 
-def verdict(evaluation: Evaluation) -> Verdict:
+def verdict(evaluation: Scores) -> Verdict:
     """The headline rests on the adjusted hazard ratio where there is one, and otherwise on the C-index."""
     model, table = leading_model(evaluation), evaluation.hazard_ratios
     headline, lines = _headline(evaluation, model), _ranking(evaluation, model)

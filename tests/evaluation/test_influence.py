@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from gsmodels.data.simulate import simulate
-from gsmodels.evaluation.metrics import Scorer
 from gsmodels.evaluation.random_sets import first_components
-from gsmodels.evaluation.timeline import make_timeline
+from gsmodels.scoring.metrics import Scorer
+from gsmodels.scoring.timeline import make_timeline
 from gsmodels.stats.concordance import dynamic_auc, harrell_c, pair_influence, pairs_of_each, roc_curve
 from gsmodels.stats.intervals import share_interval
 

@@ -13,8 +13,8 @@ from sksurv.util import Surv
 
 from gsmodels.data.simulate import simulate
 from gsmodels.errors import InputError
-from gsmodels.evaluation.metrics import Scorer
-from gsmodels.evaluation.timeline import make_timeline
+from gsmodels.scoring.metrics import Scorer
+from gsmodels.scoring.timeline import make_timeline
 from gsmodels.stats.concordance import concordant_pairs, harrell_c
 from gsmodels.stats.curves import KaplanMeier
 from gsmodels.stats.hazards import cox_coefficient, log_rank_z

@@ -5,8 +5,9 @@ import pytest
 
 from gsmodels.data.simulate import simulate
 from gsmodels.errors import InputError
-from gsmodels.evaluation.splits import holdout_splits, make_splits, read_splits, splits_table
+from gsmodels.evaluation.splits import holdout_splits, make_splits, read_splits
 from gsmodels.output import write_csv
+from gsmodels.scoring.records import splits_table
 
 
 @pytest.fixture

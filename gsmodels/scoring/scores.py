@@ -13,13 +13,12 @@ import pandas as pd
 from gsmodels.arrays import Floats, Ints
 from gsmodels.calibration.prediction import RISK_GROUPS, survival_column
 from gsmodels.data.cohort import Cohort
-from gsmodels.evaluation.factors import Factors
-from gsmodels.evaluation.hazard_ratios import HazardRatios, Risks, standardized
-from gsmodels.evaluation.metrics import C_INDEX, INTEGRATED_BRIER, Scorer, at_time, bounds
-from gsmodels.evaluation.runner import Results
-from gsmodels.evaluation.splits import Split
-from gsmodels.evaluation.timeline import Timeline
 from gsmodels.registry import CLINICAL_MODEL, NULL_MODEL, PRIOR_MODEL
+from gsmodels.scoring.factors import Factors
+from gsmodels.scoring.hazard_ratios import HazardRatios, Risks, standardized
+from gsmodels.scoring.metrics import C_INDEX, INTEGRATED_BRIER, SLOPE, Scorer, at_time, bounds
+from gsmodels.scoring.records import Results, Split
+from gsmodels.scoring.timeline import Timeline
 from gsmodels.stats.hazards import cox_coefficient, log_rank_z
 from gsmodels.stats.intervals import Estimate, Resampling, share_interval, wald
 
@@ -32,7 +31,7 @@ _LARGE_GAP = 0.05  # in survival probability
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
+class Scores:
     """Held-out predictions for one cohort, and the tables that follow, each computed when first asked for.
 
     Attributes:
@@ -58,7 +57,7 @@ class Evaluation:
     name: str = "cohort"
     factors: Factors = field(default_factory=Factors)
     panels: Mapping[str, pd.DataFrame] = field(default_factory=dict)
-    recalibrated: Evaluation | None = None
+    recalibrated: Scores | None = None
     harmonized: bool = False
     gene_list: str | None = None
 
@@ -205,6 +204,13 @@ class Evaluation:
         gaps = {t: self.estimates[model][at_time("calibration_gap", t)] for t in self.timeline.scored}
         far = [time for time, gap in gaps.items() if abs(gap.value) > _LARGE_GAP and gap.low * gap.high > 0]
         return max(far, key=lambda time: abs(gaps[time].value), default=None)
+
+    def carries_over(self, model: str) -> bool:
+        """Whether the model gives nearly all of the cohort a curve, and those curves aren't clearly off."""
+        withheld = np.isnan(self.results.held_out[model][0].survival).all(axis=1).mean()
+        slope = self.estimates[model][SLOPE]
+        off = self.worst_gap(model) is not None or slope.high < 1 or slope.low > 1
+        return bool(withheld <= MOST_WITHHELD and not off)
 
     def risks(self, model: str, repeat: int = 0) -> Risks:
         """One repeat's test patients, in the order of `pooled`, with their standardised risks."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from gsmodels.arrays import Bools, Floats, Ints
 from gsmodels.data.cohort import Cohort
-from gsmodels.evaluation.timeline import Timeline
+from gsmodels.scoring.timeline import Timeline
 from gsmodels.stats.concordance import concordant_pairs, dynamic_auc, pair_influence, pairs_of_each, ratio
 from gsmodels.stats.curves import KaplanMeier
 from gsmodels.stats.hazards import cox_coefficient, cox_influence

@@ -10,7 +10,7 @@ from scipy import special
 
 from gsmodels.arrays import Bools, Floats, Ints
 from gsmodels.data.cohort import Cohort
-from gsmodels.evaluation.factors import Factors
+from gsmodels.scoring.factors import Factors
 from gsmodels.stats.concordance import pair_influence, pairs_of_each, ratio
 from gsmodels.stats.hazards import cox_coefficient
 from gsmodels.stats.intervals import Resampling, share_interval, wald
