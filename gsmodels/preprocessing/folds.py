@@ -1,15 +1,17 @@
 """Folds that balance events and strata and keep related samples together."""
 
 import numpy as np
+import pandas as pd
 
 from gsmodels.arrays import Ints
 from gsmodels.data.cohort import Cohort
+from gsmodels.data.order import content_order
 from gsmodels.errors import InputError
 from gsmodels.overlap.replicates import independent_groups
 
 
 def assign_folds(cohort: Cohort, folds: int, seed: int) -> Ints:
-    """The fold, from 0, in which each sample is held out. Row order in the files doesn't matter.
+    """The fold, from 0, in which each sample is held out. The samples' order and names don't matter.
 
     Samples of one group share a fold, and so do those whose expression shows them to be replicates.
 
@@ -17,7 +19,9 @@ def assign_folds(cohort: Cohort, folds: int, seed: int) -> Ints:
         >>> np.bincount(assign_folds(gsmodels.simulate(30, 10).cohort, 3, seed=0)).tolist()
         [10, 10, 10]
     """
-    _, first_row, group = np.unique(independent_groups(cohort), return_index=True, return_inverse=True)
+    order, related = content_order(cohort), independent_groups(cohort)
+    leaders = pd.Series(related[order], order).drop_duplicates()
+    first_row, group = leaders.index.to_numpy(), pd.Index(leaders).get_indexer(pd.Index(related))
     if len(first_row) < folds:
         raise InputError(
             f"{folds} folds need at least {folds} unrelated patients; there are {len(first_row)}."

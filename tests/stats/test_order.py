@@ -1,0 +1,43 @@
+"""No result depends on the order or the names of the samples."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gsmodels.data.simulate import simulate
+from gsmodels.preprocessing.folds import assign_folds
+
+
+def awkward(seed, *, grouped):
+    """Heavy ties, strata, a covariate, missing values and, if `grouped`, patients with two samples."""
+    cohort, rng = simulate(90, 30, seed=seed).cohort, np.random.default_rng(seed)
+    cohort.expression[rng.random(cohort.expression.shape) < 0.01] = np.nan
+    patient = np.r_[0:70, 0:20] if grouped else np.arange(90)
+    return replace(
+        cohort,
+        time=np.ceil(cohort.time / 300)[patient] * 300,
+        event=cohort.event[patient],
+        strata=pd.Series(np.array(["a", "b"], dtype=object)[patient % 2], name="site"),
+        covariates=pd.DataFrame({"age": rng.normal(60, 9, 90).round()[patient]}),
+        groups=cohort.samples[patient] if grouped else None,
+    )
+
+
+def disguised(cohort):
+    """The same samples in another order and under other names, and the row that each came from."""
+    rng = np.random.default_rng(1)
+    rows, names = rng.permutation(len(cohort)), np.array([f"x{n}" for n in range(len(cohort))], dtype=object)
+    moved = cohort.take(rows)
+    groups = None if cohort.groups is None else names[pd.factorize(moved.groups)[0]]
+    return replace(moved, samples=rng.permutation(names), groups=groups), rows
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_folds(seed, grouped):
+    other, rows = disguised(cohort := awkward(seed, grouped=grouped))
+    folds = assign_folds(cohort, 5, seed)
+    assert (assign_folds(other, 5, seed) == folds[rows]).all()
+    assert (assign_folds(cohort, 5, seed + 1) != folds).mean() > 0.5
