@@ -45,6 +45,10 @@ def _unselected(cohort: Cohort, source: Options) -> Cohort:
     return replace(cohort, notes=(*cohort.notes, others.notes[-1]), flow=(*cohort.flow, others.flow[-1]))
 
 
+def _gene_list(source: Options) -> str | None:
+    return Path(source["genes"]).name if source.get("genes") else None
+
+
 def _report(validation: Validation) -> Validation:
     several = len(validation.evaluations) > 1
     for name, one in validation.evaluations.items():
@@ -132,8 +136,7 @@ class Request:
         plan = {"baselines": self.baselines, "clinical": clinical, **self.folds, **self._analysis}
         evaluation = cross_validate(cohort, self.models, options, runner=runner, **plan)
         say(*evaluation.notes)
-        genes = self.source.get("genes")
-        return replace(evaluation, name=cohort_name(self.source), gene_list=genes and Path(genes).name)
+        return replace(evaluation, name=cohort_name(self.source), gene_list=_gene_list(self.source))
 
     def _leave_one_out(self, options: FitOptions, runner: Runner) -> Validation:
         assert self.cohorts
@@ -145,10 +148,8 @@ class Request:
         covariates = [name for source in self._listed.values() for name in given_to_models(source, columns)]
         plan = {"baselines": self.baselines, "covariates": covariates, **self._analysis}
         validation = leave_one_cohort_out(cohorts, self.models, options, runner=runner, **plan)
-        lists = {Path(source["genes"]).name for source in self._listed.values() if source.get("genes")}
-        notes = [
-            f"The genes were limited to those of {name}, which was made outside this evaluation. A cohort "
-            "whose outcomes helped to choose them scores too high."
-            for name in sorted(lists)
-        ]
-        return _report(replace(validation, notes=notes))
+        evaluations = {
+            name: replace(one, gene_list=_gene_list(self._listed[name]))
+            for name, one in validation.evaluations.items()
+        }
+        return _report(replace(validation, evaluations=evaluations))

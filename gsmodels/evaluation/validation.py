@@ -107,10 +107,4 @@ def validate(
         for name, plan in plans.items()
         if plan.inputs
     }
-    notes = [
-        f"{model} was not scored in {name}. {reason}"
-        for name, plan in plans.items()
-        for model, reason in plan.failures.items()
-        if not plan.inputs
-    ]
-    return Validation(evaluations, notes=notes)
+    return Validation(evaluations, failures={name: p.failures for name, p in plans.items() if not p.inputs})

@@ -1,6 +1,6 @@
 """The scores of several cohorts, and their results pooled over the cohorts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -44,12 +44,20 @@ class PooledScores:
     Attributes:
         evaluations: by cohort. A cohort in which no model could be scored has none.
         left_out: each model was trained on the other cohorts, for each cohort in turn.
-        notes: why any cohort has no evaluation.
+        failures: for each cohort that has no evaluation, why each model could not be scored there.
     """
 
     evaluations: Mapping[str, Scores]
     left_out: bool = False
-    notes: Sequence[str] = field(default_factory=tuple)
+    failures: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"{model} was not scored in {name}. {reason}"
+            for name, reasons in self.failures.items()
+            for model, reason in reasons.items()
+        ]
 
     @cached_property
     def models(self) -> list[str]:

@@ -29,11 +29,12 @@ def splits_table(splits: Sequence[Split], cohort: Cohort) -> pd.DataFrame:
 
 
 class Role(NamedTuple):
-    """A model's part in a comparison."""
+    """A model's part in a comparison, and the clinical `covariates` that it is given beside the genes."""
 
     baseline: bool
     description: str
     panel_size: int | None = None
+    covariates: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
