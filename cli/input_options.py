@@ -70,7 +70,13 @@ _COHORT_OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "VALUE",
         "multiple": True,
         "callback": comma_list(),
-        "help": "What marks an event in that column, such as 2; any other value is censored.",
+        "help": "What marks an event in that column, such as 2.",
+    },
+    "censored_value": {
+        "metavar": "VALUE",
+        "multiple": True,
+        "callback": comma_list(),
+        "help": "A third status to count as censored, such as a death from another cause.",
     },
     "time_unit": {
         "type": click.Choice(["days", "weeks", "months", "years"], case_sensitive=False),

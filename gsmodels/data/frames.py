@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Bools, Floats
+from gsmodels.data.dates import check_not_dates
 from gsmodels.errors import InputError
-from gsmodels.text.cells import as_text
+from gsmodels.text.cells import as_text, missing_among
 from gsmodels.text.messages import a_few
 
 
@@ -102,7 +103,17 @@ def _holds_numbers(column: pd.Series) -> bool:
 
 
 def _text(column: pd.Series) -> pd.Series:
-    return column.astype(object).map(as_text, na_action="ignore").where(column.notna(), np.nan)
+    texts = column.astype(object).map(as_text, na_action="ignore")
+    return texts.where(column.notna() & ~texts.isin(missing_among(texts.dropna())), np.nan)
+
+
+def _covariate(column: pd.Series) -> pd.Series:
+    """Numbers if all that isn't missing is a number, and otherwise text."""
+    if not _holds_numbers(column):
+        texts = _text(column)
+        if not _holds_numbers(column := column.where(texts.notna())) or texts.isna().all():
+            return texts
+    return pd.to_numeric(column).astype(float)
 
 
 def clinical_from(frame: pd.DataFrame, covariates: Sequence[str], strata: str | None) -> dict[str, Any]:
@@ -110,16 +121,12 @@ def clinical_from(frame: pd.DataFrame, covariates: Sequence[str], strata: str | 
     names = [*covariates, *([strata] if strata else [])]
     if absent := [name for name in names if name not in frame]:
         raise InputError(f"X has no column {a_few(absent)}. Pass a DataFrame with the covariates and strata.")
-    if strata and frame[strata].isna().any():
-        raise InputError(f"Some patients have no {strata}. Fill it in, or leave them out.")
     columns = {name: frame[name].reset_index(drop=True) for name in names}
-    typed = {
-        name: pd.to_numeric(columns[name]).astype(float)
-        if _holds_numbers(columns[name])
-        else _text(columns[name])
-        for name in covariates
-    }
-    return {"covariates": pd.DataFrame(typed), "strata": _text(columns[strata]) if strata else None}
+    labels = _text(columns[strata]) if strata else None
+    if labels is not None and labels.isna().any():
+        raise InputError(f"Some patients have no {strata}. Fill it in, or leave them out.")
+    typed = {name: _covariate(columns[name]) for name in covariates}
+    return {"covariates": pd.DataFrame(typed), "strata": labels}
 
 
 def outcomes_from(y: Any, patients: int) -> tuple[Floats, Bools]:
@@ -133,6 +140,7 @@ def outcomes_from(y: Any, patients: int) -> tuple[Floats, Bools]:
             "y must be a structured array with a boolean event and then a time for each row of X, as from "
             "sksurv.util.Surv.from_arrays(event, time)."
         )
+    check_not_dates("The time in y", y[fields[1]].astype(str).tolist())
     time = y[fields[1]].astype(np.float64)
     if not (np.isfinite(time) & (time >= 0)).all():
         raise InputError("The times in y must be finite and 0 or more.")

@@ -11,6 +11,7 @@ import numpy as np
 from gsmodels.claims import note_inputs
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.gene_ids import locate
+from gsmodels.data.levels import with_common_levels
 from gsmodels.errors import InputError
 from gsmodels.readers.clinical.table import load_clinical
 from gsmodels.readers.expression.load import Expression
@@ -25,7 +26,7 @@ Options = dict[str, Any]  # the keywords of `read_cohort`
 
 POOLED = "pooled"  # what the results call all cohorts together
 _FILES = ("expression", "clinical", "gene_map", "genes")
-_LISTS = ("event_value", "covariates", "categorical")
+_LISTS = ("event_value", "censored_value", "covariates", "categorical")
 _CHOICES = ("scale", "genes_in", "time_unit")
 _COLUMNS = ("name", *_FILES, *_LISTS, *_CHOICES, "dataset", "time", "event", "strata", "group")
 
@@ -190,6 +191,7 @@ def read_cohorts(
             cohorts[name] = read_with_columns(options, present)
     found = [str(column) for cohort in cohorts.values() for column in cohort.covariates]
     check_found([n for options in listed.values() for n in covariates_of(options)], found, "--covariates")
+    cohorts = with_common_levels(cohorts)
     if limit_to is None:
         return cohorts
     measured = measured_genes(limit_to, next(iter(cohorts.values())).genes.tolist())

@@ -13,6 +13,7 @@ from gsmodels.readers.clinical.endpoints import Endpoint
 from gsmodels.readers.clinical.matching import Records, join, one_tumour_each, usable_samples
 from gsmodels.readers.clinical.outcome_names import outcome_columns
 from gsmodels.readers.clinical.outcomes import latest_follow_up, read_events, read_times
+from gsmodels.readers.clinical.status import StatedCodes
 from gsmodels.readers.expression.gather import canonical_order
 from gsmodels.readers.expression.load import Expression
 from gsmodels.readers.formats.tables import Table
@@ -65,6 +66,7 @@ def read_follow_up(
     ledger: Ledger,
     *,
     event_values: Sequence[str],
+    censored_values: Sequence[str],
     strata: int | None,
     fewest: int,
     lenient: bool,
@@ -84,12 +86,13 @@ def read_follow_up(
     unused = set(ids) - {ids[row] for rows in records.rows for row in rows} - {""}
     ledger.note_each("No sample was used for {} of the clinical table", "id", unused)
 
-    latest = latest_follow_up(records, endpoint, event_values)
+    codes = StatedCodes(event_values, censored_values)
+    latest = latest_follow_up(records, endpoint, codes)
     updated = (
         s for s, old, new in zip(records.samples, records.rows, latest.rows, strict=True) if old != new
     )
     ledger.note_each("Took the latest follow-up of {} with several rows", "sample", updated)
-    event, reading = read_events(latest, endpoint, event_values)
+    event, reading = read_events(latest, endpoint, codes)
     check_events(latest, endpoint, event, ledger, value_stated=bool(event_values))
     time = read_times(latest, endpoint, event, lenient=lenient)
     lacking = {"no event status": np.isnan(event), "no follow-up time": np.isnan(time)}

@@ -7,7 +7,7 @@ from gsmodels.errors import InputError
 from gsmodels.readers import headings
 from gsmodels.readers.formats.opening import Source, path_of
 from gsmodels.readers.formats.tables import Table, load_table
-from gsmodels.text.cells import is_missing
+from gsmodels.text.cells import is_missing_gene
 from gsmodels.text.ledger import Ledger
 from gsmodels.text.messages import a_few, counted
 
@@ -68,7 +68,9 @@ class GeneMap:
         genes: dict[str, set[str]] = {}
         for key, cell in zip(self._keys[source], self._columns[target], strict=True):
             if key in present:
-                listed = [] if is_missing(cell) or cell == "---" else re.split(r"\s*(?:///|[,;])\s*", cell)
+                listed = (
+                    [] if is_missing_gene(cell) or cell == "---" else re.split(r"\s*(?:///|[,;])\s*", cell)
+                )
                 genes.setdefault(key, set()).update(filter(None, listed))
         single = {key: min(listed) for key, listed in genes.items() if len(listed) == 1}
         if not single:

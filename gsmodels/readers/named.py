@@ -89,7 +89,6 @@ def _breast() -> tuple[Matrix, Table]:
     features.index = [f"patient-{row + 1:03}" for row in range(len(features))]  # the source has no ids
     probes = features.filter(regex=r"^X\d")
     clinical = features.drop(columns=probes.columns).assign(
-        grade=features["grade"].astype(object).replace("unkown", "unknown"),
         dmfs_days=outcome["t.tdm"],
         dmfs_event=outcome["e.tdm"],
     )

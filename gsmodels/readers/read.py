@@ -42,6 +42,7 @@ class _Request:
     time: str | None = None
     event: str | None = None
     event_value: Sequence[str] = ()
+    censored_value: Sequence[str] = ()
     time_unit: str | None = None
     covariates: Sequence[str] = ()
     categorical: Sequence[str] = ()
@@ -122,6 +123,7 @@ def _read_cohort(request: _Request, schema: InputSchema | None) -> Cohort:
         endpoint,
         ledger,
         event_values=request.event_value,
+        censored_values=request.censored_value,
         strata=strata,
         fewest=2 if schema else limits.MIN_PATIENTS,
         lenient=request.dataset is not None,  # the user cannot mend that table
@@ -174,7 +176,8 @@ def _request(expression: Source | None, clinical: Source | None, options: dict[s
     if unknown := options.keys() - {field.name for field in fields(_Request)}:
         raise TypeError(f"There is no reading option {a_few(sorted(unknown))}.")
     lists: dict[str, Any] = {
-        name: _as_names(options.get(name)) for name in ("covariates", "categorical", "event_value")
+        name: _as_names(options.get(name))
+        for name in ("covariates", "categorical", "event_value", "censored_value")
     }
     lists["covariates"] = _as_names(lists["covariates"] + lists["categorical"])
     return _Request(expression=expression, clinical=clinical, **options | lists)
@@ -186,8 +189,9 @@ def read_cohort(expression: Source | None = None, clinical: Source | None = None
     Args:
         expression: a file, a GDC folder, a DataFrame with genes in rows or in columns, or an AnnData.
         clinical: a file, a DataFrame or an AnnData. Not needed if `expression` holds the follow-up too.
-        options: `dataset`, `time`, `event`, `event_value`, `time_unit`, `covariates`, `categorical`,
-            `strata`, `group`, `genes`, `scale`, `gene_map` and `genes_in`, as on the command line.
+        options: `dataset`, `time`, `event`, `event_value`, `censored_value`, `time_unit`, `covariates`,
+            `categorical`, `strata`, `group`, `genes`, `scale`, `gene_map` and `genes_in`, as on the command
+            line.
 
     Example:
         >>> made = gsmodels.simulate(40, 10).cohort

@@ -3,9 +3,11 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
+from string import ascii_lowercase
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +18,16 @@ from gsmodels.errors import InputError
 from gsmodels.output import unescape_cell
 from gsmodels.text.messages import quoted
 
-_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "-", "--", "'--", ".", "?", "missing", "unknown"}
-_MISSING |= {"not reported", "not available", "[not available]", "[not applicable]", "[not evaluated]"}
-_MISSING |= {"[unknown]", "[discrepancy]"}
+_MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "-", "--", "'--", ".", "?", "unk"}
+_MISSING_WORDS: tuple[str, ...] = (
+    "unknown",
+    "missing",
+    "not known",
+    "not reported",
+    "not available",
+    "not applicable",
+)
+_MISSING_WORDS += ("not evaluated", "not assessed", "not recorded", "unavailable", "discrepancy", "no data")
 _COMMON_MISSING = pa.array(["", "NA", "N/A", "#N/A", "null", "NULL", "None"])
 _NUMBER_LIKE = re.compile(r"[-+\u2212]?(?:[\d.,' ]*\d[.,]?(?:e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
@@ -50,8 +59,33 @@ def as_text(value: object) -> str:
     return "" if value is None else clean(str(value))
 
 
+@cache
+def _missing_words() -> frozenset[str]:
+    """The words for a missing value, and all that one slip of the hand makes of them, such as `unknow`."""
+    cuts = [(word[:at], word[at:]) for word in _MISSING_WORDS for at in range(len(word) + 1)]
+    swapped = (head + tail[1::-1] + tail[2:] for head, tail in cuts)
+    changed = (
+        head + letter + tail[skip:]
+        for head, tail in cuts
+        for letter in ("", *ascii_lowercase)
+        for skip in (0, 1)
+    )
+    return frozenset((*swapped, *changed))
+
+
 def is_missing(text: str) -> bool:
-    return text.casefold() in _MISSING
+    text = text.casefold()
+    return text in _MISSING or (len(text) > 5 and text.strip("[]().").replace("_", " ") in _missing_words())
+
+
+def missing_among(texts: Iterable[str]) -> set[str]:
+    """Those of a column's texts that stand for no value. Beside a plus, a minus is a marker's status."""
+    distinct = set(texts)
+    return set(filter(is_missing, distinct)) - ({"-"} if "+" in distinct else set())
+
+
+def is_missing_gene(text: str) -> bool:
+    return is_missing(text) and text.upper() != "UNK"  # a gene's symbol
 
 
 def is_number(text: str) -> bool:
@@ -180,7 +214,7 @@ class Numbers:
         values = np.full(len(cells), np.nan)
         for position, cell in enumerate(cells):
             text = _folded(cell).strip().replace("\u2212", "-")
-            if text in _MISSING or text == "none":
+            if is_missing(text) or text == "none":
                 continue
             if grouped.fullmatch(text):
                 text = re.sub(thousands, "", text)
@@ -191,4 +225,11 @@ class Numbers:
                     "Correct it, or empty the cell if the value is missing."
                 )
             values[position] = float(text)
+        return values
+
+    def finite(self, cells: Sequence[str], place: Callable[[int], str]) -> Floats:
+        """As `parse`, for values that cannot be infinite."""
+        values = self.parse(cells, place)
+        for at in np.flatnonzero(np.isinf(values)):
+            raise InputError(f"{place(int(at))}: the value is infinite. Correct it, or empty the cell.")
         return values

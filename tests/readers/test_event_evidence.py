@@ -132,7 +132,7 @@ def test_a_stray_value_is_not_guessed(study, column, odd, options, message):
 def test_words_among_codes_are_not_censored(study):
     study.clinical["event"] = words(study, "2", "1")
     study.clinical.loc[1, "event"] = "Dead"
-    assert "also has 'dead'" in study.refusal(event_value=2)
+    assert "also has '1', 'dead'" in study.refusal(event_value=2)
     study.check(study.read(event_value=[2, "dead"]))
 
 

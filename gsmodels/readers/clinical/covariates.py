@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Names
-from gsmodels.data.levels import Levels, as_levels
+from gsmodels.data.levels import Levels, as_levels, as_numbers, known_levels, respelling_notes, spellings
 from gsmodels.errors import InputError
 from gsmodels.readers import headings
 from gsmodels.readers.clinical.matching import Cells, Records
@@ -22,10 +22,7 @@ MAX_LEVELS = 50
 def categories(cells: Cells) -> Names:
     """Each cell in its category's commonest spelling; NaN where missing."""
     uses = Counter(filter(None, cells.texts))
-    spelling: dict[str, str] = {}
-    for text in sorted(uses, key=lambda text: (-uses[text], text)):
-        spelling.setdefault(level_key(text), text)
-    level = {text: spelling[level_key(text)] for text in uses}
+    level = spellings(sorted(uses, key=lambda text: (-uses[text], text)))
     return np.array([level.get(text, np.nan) for text in cells.texts], dtype=object)
 
 
@@ -57,6 +54,7 @@ def learn_covariates(
                     "Merge them, or leave the column out of --covariates."
                 )
             kind = a_few(levels, 6)
+            ledger.notes += respelling_notes(name, cells.texts, found[name])
         missing = cells.texts.count("")
         described.append(f"{name} ({kind}{f'; {missing:,} missing' if missing else ''})")
     if described:
@@ -73,14 +71,14 @@ def known_covariates(
         at = records.table.require(name, "the model uses it as a covariate")
         cells = records.column(at, keep=levels or ())
         if levels is None:
-            found[name] = cells.numbers()
+            found[name] = as_numbers(cells.texts, cells.place, semicolons=cells.semicolons)
         else:
             if unseen_as_missing:
-                known = {"", *map(level_key, levels)}
-                unseen = {text for text in set(cells.texts) if level_key(text) not in known}
+                unseen = set(cells.texts) - {"", *known_levels(cells.texts, levels)}
                 ledger.note_each("Counted {} that the model has not seen as missing", "category name", unseen)
                 cells = replace(cells, texts=["" if text in unseen else text for text in cells.texts])
             found[name] = as_levels(cells.texts, levels, "category", cells.place)
+        ledger.notes += respelling_notes(name, cells.texts, found[name])
         if missing := cells.texts.count(""):
             ledger.note(f"The covariate {name} is missing for {counted(missing, 'sample')}.")
     return pd.DataFrame(found)

@@ -15,7 +15,7 @@ from gsmodels.errors import InputError
 from gsmodels.readers.clinical.ids import id_columns, patient_keys
 from gsmodels.readers.expression.load import Expression
 from gsmodels.readers.formats.tables import Table
-from gsmodels.text.cells import Numbers, id_keys, is_error, is_missing, level_key
+from gsmodels.text.cells import Numbers, id_keys, is_error, is_missing, level_key, missing_among
 from gsmodels.text.ledger import Ledger
 from gsmodels.text.messages import a_few, counted, quoted
 
@@ -99,10 +99,7 @@ class Cells:
     semicolons: bool
 
     def numbers(self) -> Floats:
-        values = Numbers(semicolons=self.semicolons).parse(self.texts, self.place)
-        for at in np.flatnonzero(np.isinf(values)):
-            raise InputError(f"{self.place(int(at))}: the value is infinite. Correct it, or empty the cell.")
-        return values
+        return Numbers(semicolons=self.semicolons).finite(self.texts, self.place)
 
 
 @dataclass(frozen=True)
@@ -122,9 +119,7 @@ class Records:
     def _cells(self, column: int, rows: list[int], samples: list[str], keep: Sequence[str] = ()) -> Cells:
         texts = self.table.columns[column]
         distinct = set(texts)
-        missing = set(filter(is_missing, distinct)) - set(keep)
-        if "+" in distinct:
-            missing.discard("-")  # a marker's status
+        missing = missing_among(distinct) - set(keep)
 
         def place(at: int) -> str:
             return f"{self.table.place(rows[at], column)} (sample {quoted(samples[at])})"

@@ -1,27 +1,36 @@
 """Reading follow-up times and events."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from gsmodels.arrays import Bools, Floats
+from gsmodels.data.dates import check_not_dates
 from gsmodels.errors import InputError
 from gsmodels.readers.clinical.endpoints import Endpoint
 from gsmodels.readers.clinical.matching import Cells, Records
 from gsmodels.readers.clinical.outcome_names import DEATH_ENDPOINTS, marks_the_event
 from gsmodels.readers.clinical.status import (
     NO_EVENT,
+    StatedCodes,
     chosen_levels,
     is_mark,
     level_of,
     meanings_of,
+    named_levels,
+    other_outcomes,
     unsettled,
 )
-from gsmodels.text.messages import a_few, quoted
+from gsmodels.text.cells import is_missing
+from gsmodels.text.messages import a_few, counted, quoted
 
 # Missing times are tied to the status if their shares differ by this much, and by three standard errors.
 _LOPSIDED = 0.2
+_COMPETING = (
+    " A death from another cause is a competing event: after it, the event can no longer happen. To censor "
+    "such patients, name their value with --censored-value; the curves then ignore the other deaths, and "
+    "overstate the chance of the event."
+)
 
 
 def _event_levels(cells: Cells, levels: dict[str, str], name: str, endpoint: str, where: str) -> set[str]:
@@ -47,29 +56,55 @@ def _event_levels(cells: Cells, levels: dict[str, str], name: str, endpoint: str
             raise InputError(
                 f"{cells.place(at)}: {quoted(cells.texts[at])} {problem}. Correct it, or add --event-value "
                 f"with those of {a_few(sorted(meanings), 8)} that mark the event."
+                + _COMPETING
+                * (len(meanings) > 2)
             )
     return {level for level, meaning in meanings.items() if meaning not in NO_EVENT}
 
 
-def read_events(records: Records, endpoint: Endpoint, event_values: Sequence[str]) -> tuple[Floats, str]:
+def read_events(records: Records, endpoint: Endpoint, codes: StatedCodes) -> tuple[Floats, str]:
     """1 for an event, 0 for censoring and NaN where missing; and which values were taken for which."""
     cells, name = records.column(endpoint.event), records.table.names[endpoint.event]
     where = f"{records.table.source}, column {quoted(name)}"
     levels = {text: level_of(text) for text in sorted(set(cells.texts)) if text}
-    if event_values:
-        chosen = chosen_levels(name, set(levels.values()), event_values, where)
+    present = set(levels.values())
+    # A code that only patients without expression have is no slip in the option.
+    listed = present.union(map(level_of, set(records.table.columns[endpoint.event])))
+    censored = named_levels(listed, codes.censored, "--censored-value", where) if codes.censored else set()
+    if codes.event:
+        chosen = chosen_levels(name, present, codes.event, where)
     else:
-        chosen = _event_levels(cells, levels, name, endpoint.name, where)
+        open_levels = {text: level for text, level in levels.items() if level not in censored}
+        chosen = _event_levels(cells, open_levels, name, endpoint.name, where)
+    if both := chosen & censored:
+        raise InputError(f"--event-value and --censored-value both name {a_few(sorted(both))}. Keep one.")
+    third = other_outcomes(name, present, chosen) if codes.event or censored else set()
+    if unsaid := third - censored:
+        count = sum(levels.get(text) in unsaid for text in cells.texts)
+        raise InputError(
+            f"{where} also has {a_few(sorted(unsaid), 8)} ({counted(count, 'patient')}), which would count "
+            "as censored. Add to --event-value what marks the event too, add to --censored-value what means "
+            f"that nothing happened, and empty the cells whose status is unknown.{_COMPETING}"
+        )
     spelling = {level: text for text, level in levels.items()}
     marks = a_few((text for level, text in spelling.items() if level in chosen), 8)
     others = a_few((text for level, text in spelling.items() if level not in chosen), 8)
     reading = f"{marks} is the event" + (f" and {others} is censored" if others else "")
+    if third:
+        reading += (
+            f". If {a_few(sorted(third), 8)} includes deaths from other causes, the survival curves ignore "
+            "those deaths, and so overstate the chance of the event"
+        )
     events = [levels[text] in chosen if text else np.nan for text in cells.texts]
     return np.array(events, dtype=np.float64), reading
 
 
 def _times(records: Records, endpoint: Endpoint, events: Floats) -> tuple[Floats, list[Cells]]:
     """Each patient's time, and the column that gave it."""
+    table = records.table
+    for at in endpoint.time, *endpoint.last_seen:
+        filled = (text for text in dict.fromkeys(table.columns[at]) if not is_missing(text))
+        check_not_dates(f"{table.source}, column {quoted(table.names[at])}", filled)
     sources: list[Cells] = [records.column(endpoint.time), *map(records.largest, endpoint.last_seen)]
     values = np.array([cells.numbers() for cells in sources])
     used = np.zeros(len(events), dtype=np.int64)
@@ -78,7 +113,7 @@ def _times(records: Records, endpoint: Endpoint, events: Floats) -> tuple[Floats
     return values[used, np.arange(len(events))], [sources[at] for at in used]
 
 
-def latest_follow_up(records: Records, endpoint: Endpoint, event_values: Sequence[str]) -> Records:
+def latest_follow_up(records: Records, endpoint: Endpoint, codes: StatedCodes) -> Records:
     """Where the table has a row for each visit, the rows of each patient's last.
 
     The sign of such a table is a patient who is alive in one row and dead, no earlier, in another. Rows that
@@ -90,7 +125,7 @@ def latest_follow_up(records: Records, endpoint: Endpoint, event_values: Sequenc
         (sample, row) for sample, rows in zip(records.samples, records.rows, strict=True) for row in rows
     ]
     visits = replace(records, samples=[sample for sample, _ in pairs], rows=[[row] for _, row in pairs])
-    events = read_events(visits, endpoint, event_values)[0]
+    events = read_events(visits, endpoint, codes)[0]
     times = np.nan_to_num(_times(visits, endpoint, events)[0], nan=-np.inf)
     visit = {row: (event, time) for (_, row), event, time in zip(pairs, events, times, strict=True)}
     latest, superseded = [], False

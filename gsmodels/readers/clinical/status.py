@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from gsmodels.errors import InputError
 from gsmodels.readers.clinical.outcome_names import DEATH_ENDPOINTS, marks_the_event
-from gsmodels.text.cells import is_missing, is_number, level_key
-from gsmodels.text.messages import a_few, quoted
+from gsmodels.text.cells import is_missing, level_key
+from gsmodels.text.messages import a_few
 
 Meaning = Literal["death", "other death", "relapse", "event", "alive", "censored"]
 _PLAIN_DEATH = "dead|deceased|died|death|expired"
@@ -20,12 +21,20 @@ _WORDS: dict[str, Meaning] = {
     "event": "event",
     "alive or dead tumou?r free": "censored",
     r"(?:alive|living)(?:[ ,]+(?:with|without|no|and|disease|tumou?r)\b.*)?|ned|awd": "alive",
-    rf"censored|disease ?free|not? (?:event|{_RELAPSE})": "censored",
+    rf"censored|lost(?: to follow.?up)?|ltfu|disease ?free|not? (?:event|{_RELAPSE})": "censored",
 }
 _MARKS = dict.fromkeys(["1", "true", "t", "yes", "y"], True) | dict.fromkeys(
     ["0", "false", "f", "no", "n"], False
 )
 NO_EVENT = ("alive", "censored")
+
+
+@dataclass(frozen=True)
+class StatedCodes:
+    """The values of --event-value and of --censored-value."""
+
+    event: Sequence[str] = ()
+    censored: Sequence[str] = ()
 
 
 def level_of(text: str) -> str:
@@ -93,37 +102,41 @@ def unsettled(meanings: dict[str, Meaning | None], endpoint: str) -> set[str]:
     return {level for level, meaning in meanings.items() if meaning in foreign}
 
 
-def chosen_levels(name: str, levels: set[str], event_values: Sequence[str], where: str) -> set[str]:
-    """The levels that --event-value picks, unless the column's own words speak against the choice."""
-    wanted = set(map(level_of, event_values))
+def named_levels(levels: set[str], values: Sequence[str], option: str, where: str) -> set[str]:
+    """The levels that an option's values name. Either half of `1:DECEASED` will do."""
+    wanted = set(map(level_of, values))
     spellings = {level: {level, *map(str.strip, level.split(":"))} for level in levels}
     if absent := wanted.difference(*spellings.values()):
         raise InputError(
             f"{where} never has the value {a_few(sorted(absent))}. "
-            f"Give --event-value one of {a_few(sorted(levels), 8)}."
+            f"Give {option} one of {a_few(sorted(levels), 8)}."
         )
-    chosen = {level for level in levels if wanted & spellings[level]}
+    return {level for level in levels if wanted & spellings[level]}
+
+
+def chosen_levels(name: str, levels: set[str], event_values: Sequence[str], where: str) -> set[str]:
+    """The levels that --event-value picks, unless the column's own words speak against the choice."""
+    chosen = named_levels(levels, event_values, "--event-value", where)
     said = stated_meanings(name, levels)
     if all(said[level] in NO_EVENT for level in chosen):
         raise InputError(
             f"{where}: {a_few(sorted(chosen))} means that there was no event. Give --event-value what marks "
             f"the event, among {a_few(sorted(levels - chosen), 8)}."
         )
-
-    def is_code(level: str) -> bool:
-        return is_number(level) or level in _MARKS or len(level) == 1
-
-    def is_plain_death(level: str) -> bool:
-        return bool(re.fullmatch(_PLAIN_DEATH, level))
-
-    for level in sorted(levels - chosen):
-        if any(map(is_code, chosen)):
-            mixed = _word(level) not in (None, *NO_EVENT)
-        else:
-            mixed = _MARKS.get(level, False) or (is_plain_death(level) and any(map(is_plain_death, chosen)))
-        if mixed:
-            raise InputError(
-                f"{where} also has {quoted(level)}, which looks like an event but would count as censored. "
-                "Add it to --event-value, or correct those cells."
-            )
     return chosen
+
+
+def other_outcomes(name: str, levels: set[str], events: set[str]) -> set[str]:
+    """The levels that are neither the event nor plainly its absence, such as a death from another cause."""
+    said, others = stated_meanings(name, levels), levels - events
+    marks = {level: _MARKS.get(level.partition(":")[0].strip()) for level in levels}
+    zero_is_event = any(marks[level] is False for level in events)
+    in_words = all(map(_word, events))
+    # Of two codes, the one that isn't the event is its absence.
+    if len(others) == 1 and not any(_word(level) or (marks[level] and in_words) for level in others):
+        return set()
+    return {
+        level
+        for level in others
+        if said[level] not in NO_EVENT and (said[level] or marks[level] is not False or zero_is_event)
+    }

@@ -20,7 +20,7 @@ from gsmodels.readers.expression.matrix import Axis, Matrix
 from gsmodels.readers.formats.opening import Source, path_of
 from gsmodels.readers.formats.tables import Table
 from gsmodels.readers.gene_files import GeneMap
-from gsmodels.text.cells import Numbers, is_missing, is_number, name_keys
+from gsmodels.text.cells import Numbers, is_missing_gene, is_number, name_keys
 from gsmodels.text.ledger import Ledger
 from gsmodels.text.messages import quoted
 
@@ -150,7 +150,7 @@ def _row_ids(labels: Table, at: int) -> list[str]:
         return labels.columns[at]
     pairs = zip(labels.columns[at], labels.columns[others[0]], strict=True)
     lost = set(undo_dates(labels.columns[at])[2])
-    return [spare if is_missing(name) or name in lost else name for name, spare in pairs]
+    return [spare if is_missing_gene(name) or name in lost else name for name, spare in pairs]
 
 
 def _check_values(matrix: Matrix, row_ids: list[str]) -> None:
