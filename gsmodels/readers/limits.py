@@ -8,6 +8,7 @@ MAX_CELLS = 1_000_000_000
 MAX_BYTES = 20_000_000_000  # decompressed
 MAX_LINE_CHARACTERS = 16_000_000
 MAX_LINES = 2_000_000
+MAX_LONG_ROWS = 200_000_000  # of a table with a row for each sample and gene
 # These are held as Python text, at some 60 bytes a cell.
 MAX_TABLE_CELLS = 20_000_000
 MAX_TABLE_CHARACTERS = 200_000_000

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from gsmodels.data.cohort import Patients, Scale
+from gsmodels.data.cycle_thresholds import check_not_cycles
 from gsmodels.data.gene_ids import locate
 from gsmodels.data.scales import choose_scale, clip_negatives
 from gsmodels.data.schema import InputSchema
@@ -43,6 +44,7 @@ def values_for_training(
     samples, genes, values = found.samples, found.genes, found.expression
     del found  # each step below may copy the matrix
     genes, values = drop_empty_genes(expression.source, genes, values, ledger)
+    check_not_cycles(expression.source, values)
     scale, note = choose_scale(expression.source, values, samples, genes, stated, expression.scale)
     ledger.note(note)
     clip_negatives(values, scale, ledger)

@@ -106,7 +106,7 @@ def test_no_real_gene_is_left_out(real_data, name):
 
 
 def test_a_row_pasted_under_a_matrix_goes_and_a_platforms_odd_names_stay():
-    genes = ["AFFX-BioB-3_at", *PANELS["symbols"], "Y_RNA", "psiTPTE22", "tAKR"]
+    genes = ["RP4-621B10.8", *PANELS["symbols"], "Y_RNA", "psiTPTE22", "tAKR"]
     frame = table(genes)
     for rows in frame[genes].T, frame[genes].assign(risk_score=8.5).T:
         assert sorted(read_cohort(rows, frame[["time", "event"]]).genes) == sorted(genes)

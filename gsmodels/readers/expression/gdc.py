@@ -12,6 +12,7 @@ from gsmodels.data.specimens import from_barcode, from_description
 from gsmodels.errors import InputError
 from gsmodels.readers import limits
 from gsmodels.readers.expression.any_matrix import table_matrix
+from gsmodels.readers.expression.foreign import refuse_foreign_folder
 from gsmodels.readers.expression.matrix import Matrix
 from gsmodels.readers.formats.files import plain_name
 from gsmodels.readers.formats.tables import Table, load_table
@@ -34,6 +35,7 @@ def _find_sheet(folder: Path) -> Path:
             )
         if sheets:
             return sheets[0]
+    refuse_foreign_folder(folder)
     raise InputError(
         f"{folder} is a folder without a sample sheet. For a GDC download, put the cart's "
         "gdc_sample_sheet file in it; otherwise name the expression file itself."

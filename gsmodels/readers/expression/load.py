@@ -17,6 +17,7 @@ from gsmodels.readers.clinical.outcome_names import outcome_columns
 from gsmodels.readers.expression.any_matrix import table_matrix
 from gsmodels.readers.expression.gdc import read_gdc_folder
 from gsmodels.readers.expression.matrix import Axis, Matrix
+from gsmodels.readers.expression.other_rows import find_controls
 from gsmodels.readers.formats.opening import Source, path_of
 from gsmodels.readers.formats.tables import Table
 from gsmodels.readers.gene_files import GeneMap
@@ -128,12 +129,13 @@ def _places(keys: list[str], wanted: frozenset[str]) -> list[int]:
 
 
 def _gene_names(
-    ids: list[str], noun: str, gene_map: GeneMap | None, ledger: Ledger
+    ids: list[str], controls: list[int], noun: str, gene_map: GeneMap | None, ledger: Ledger
 ) -> tuple[list[str], bool]:
     """The genes, with "" for what is none; and whether follow-up stood among them."""
     ids, keys = list(ids), name_keys(ids)
     _blank(ids, _places(keys, _NO_ID), "Left out {} without a gene id", noun, ledger)
     _blank(ids, _places(keys, _SUMMARIES), "Left out {} of totals or unassigned reads", noun, ledger)
+    _blank(ids, controls, "Left out {} of controls or other data, not genes", noun, ledger)
     outcomes = outcome_columns(ids, keys)
     clinical = outcomes.union(_places(keys, headings.ANNOTATION))
     _blank(ids, clinical, "Left out {} of clinical data among the genes", noun, ledger)
@@ -239,7 +241,8 @@ def orient(
             raise InputError(f"{place}: there are values but no sample id. Add the id, or delete them.")
     totals = _places(name_keys(sample_ids), headings.TOTALS)
     _blank(sample_ids, totals, "Left out {} among the samples", "total", ledger)
-    gene_names, among_genes = _gene_names(gene_ids, noun, gene_map, ledger)
+    controls = find_controls(gene_ids, labels if noun == "row" else None, model_genes)
+    gene_names, among_genes = _gene_names(gene_ids, controls, noun, gene_map, ledger)
     return Expression(
         source=labels.source,
         values=values,

@@ -18,6 +18,7 @@ from gsmodels.arrays import Bools, Floats, Ints, Names
 from gsmodels.data.gene_ids import locate
 from gsmodels.errors import InputError
 from gsmodels.readers.expression.load import Expression
+from gsmodels.readers.expression.other_rows import leave_out_calls
 from gsmodels.reference.dictionary import approved_symbols, are_aliases
 from gsmodels.text.cells import substitute
 from gsmodels.text.ledger import Ledger
@@ -180,8 +181,20 @@ def leave_out_non_genes(
         indices: the patients' rows, with their `time` and `event`.
         declared: the genes of `--genes` or of a fitted model, which always stay.
     """
-    if not _may_hold_others(expression):
-        return
+    if _may_hold_others(expression):
+        _leave_out_clinical(expression, indices, time, event, declared, ledger)
+    stop = declared is None and not expression.mixed
+    leave_out_calls(expression.source, expression.genes, expression.values, declared or (), ledger, stop=stop)
+
+
+def _leave_out_clinical(
+    expression: Expression,
+    indices: list[int],
+    time: Floats,
+    event: Bools,
+    declared: Sequence[str] | None,
+    ledger: Ledger,
+) -> None:
     columns = np.flatnonzero(np.array(expression.genes, dtype=object) != "")
     names = list(filter(None, expression.genes))
     if len(names) < 2:

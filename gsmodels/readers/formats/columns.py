@@ -34,11 +34,14 @@ class Columns(Protocol):
 
     def texts(self, at: int) -> list[str]: ...
 
+    def series(self, at: int, rows: int | None = None) -> pd.Series:
+        """A column as it is stored, or its first `rows`."""
+
     def numbers(self, indices: list[int]) -> Floats:
         """Numeric columns as float32 `[columns, rows]`."""
 
 
-def _texts(values: pd.Series | pd.Index) -> list[str]:
+def cell_texts(values: pd.Series | pd.Index) -> list[str]:
     cells = zip(values.astype(object), pd.isna(values), strict=True)
     return ["" if missing else as_text(value) for value, missing in cells]
 
@@ -60,9 +63,12 @@ class FrameColumns:
         return self._numeric[at]
 
     def texts(self, at: int) -> list[str]:
+        return cell_texts(self.series(at))
+
+    def series(self, at: int, rows: int | None = None) -> pd.Series:
         if at < self._levels:
-            return _texts(self._frame.index.get_level_values(at))
-        return _texts(self._frame.iloc[:, at - self._levels])
+            return pd.Series(self._frame.index[:rows].get_level_values(at))
+        return self._frame.iloc[:rows, at - self._levels]
 
     def numbers(self, indices: list[int]) -> Floats:
         part = self._frame.iloc[:, np.subtract(indices, self._levels)]
@@ -104,6 +110,11 @@ class _ParquetColumns:
 
     def texts(self, at: int) -> list[str]:
         return list(map(as_text, self._range if self._order[at] < 0 else self._read([at])[0].to_pylist()))
+
+    def series(self, at: int, rows: int | None = None) -> pd.Series:
+        if self._order[at] < 0:
+            return pd.Series(self._range[:rows])
+        return pd.Series(self._read([at])[0][:rows].to_pandas(strings_to_categorical=True))
 
     def numbers(self, indices: list[int]) -> Floats:
         return np.array([column.cast(pa.float32(), safe=False).to_numpy() for column in self._read(indices)])

@@ -51,8 +51,7 @@ def format_of(path: Path) -> str:
     """One of parquet, xlsx, h5ad and text, going by the file's name."""
     suffix = plain_name(path).suffix.lower()
     if suffix == ".xls":  # R's users and sequencing services give this name to text, for Excel to open it
-        with _decompressed(path) as (_, content):
-            start = content.read(512)
+        start = first_bytes(path, 512)
         if start.startswith(b"PK\3\4"):
             return "xlsx"
         if b"\0" not in start and not start.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"<"):
@@ -84,7 +83,7 @@ def reading(path: Path, *failures: type[Exception]) -> Iterator[None]:
 
 
 @contextmanager
-def _decompressed(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+def decompressed(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     """The stored bytes, and what they unpack to."""
     with reading(path), path.open("rb") as stored:
         limits.check_limit(path, path.stat().st_size, limits.MAX_BYTES, "bytes")
@@ -93,10 +92,15 @@ def _decompressed(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
             yield stored, content
 
 
+def first_bytes(path: Path, count: int) -> bytes:
+    with decompressed(path) as (_, content):
+        return content.read(count)
+
+
 @contextmanager
 def unpacked(path: Path, limit: int) -> Iterator[IO[bytes]]:
     """The file's content, for formats that are read out of order."""
-    with _decompressed(path) as (stored, content):
+    with decompressed(path) as (stored, content):
         if content is stored:
             yield stored
             return
@@ -136,5 +140,5 @@ class Lines:
 
 @contextmanager
 def open_lines(path: Path) -> Iterator[Lines]:
-    with _decompressed(path) as (stored, content), io.TextIOWrapper(content, "utf-8-sig") as text:
+    with decompressed(path) as (stored, content), io.TextIOWrapper(content, "utf-8-sig") as text:
         yield Lines(path, stored, text)
