@@ -8,15 +8,36 @@ from pathlib import Path
 
 import pandas as pd
 
-from gsmodels.reference.dictionary import GENES, SYNONYMS, symbol_keys
+from gsmodels.reference.dictionary import CLINICAL_TERMS, GENES, SYNONYMS, symbol_keys
 
 _SHORTEST_ALIAS = 3  # shorter ones, such as ER and OS, mean too many other things
+# What cancer papers mean by names that HGNC gives to another gene, to several, or to none.
+_PLAINLY = {
+    "KI67": "MKI67",
+    "KI-67": "MKI67",
+    "PD1": "PDCD1",
+    "P21": "CDKN1A",
+    "P27": "CDKN1B",
+    "P63": "TP63",
+}
+_PLAINLY |= {"HER1": "EGFR", "C-MET": "MET", "COX-2": "PTGS2", "NRF2": "NFE2L2", "RB": "RB1", "ARF": "CDKN2A"}
+_PLAINLY |= {"NOXA": "PMAIP1", "PSMA": "FOLH1", "BRK": "PTK6", "AIF": "AIFM1", "FXR": "NR1H4"}
+_PLAINLY |= {stem: stem + "1" for stem in ("YAP", "FLI", "MCL", "PIN", "HSF", "RAC", "PROX", "DLK")}
 
 
 def genes(hgnc: pd.DataFrame) -> pd.DataFrame:
     """Each gene's symbol and ids, less any id that two genes share."""
     table = hgnc[["symbol", "ensembl_gene_id", "entrez_id"]].set_axis(["symbol", "ensembl", "entrez"], axis=1)
     return table.apply(lambda column: column.mask(column.duplicated(keep=False), ""))
+
+
+def _plain_meanings(names: pd.DataFrame, hgnc: pd.DataFrame) -> pd.DataFrame:
+    """Without aliases that read as another gene or a family: HGNC has YAP for YY1AP1, GATA for QRSL1."""
+    coding, first = hgnc["symbol"][hgnc["locus_group"] == "protein-coding gene"], names["key"] + "1"
+    misleading = first.isin(coding) & (first != names["symbol"]) & ~names["key"].str[-1].str.isdigit()
+    dropped = (misleading & (names["kind"] == "a")) | names["key"].isin({*CLINICAL_TERMS, *_PLAINLY, "ERK"})
+    plain = pd.DataFrame(_PLAINLY.items(), columns=["key", "symbol"]).assign(kind="a")
+    return pd.concat([names[~dropped], plain])
 
 
 def synonyms(hgnc: pd.DataFrame) -> pd.DataFrame:
@@ -32,7 +53,7 @@ def synonyms(hgnc: pd.DataFrame) -> pd.DataFrame:
         names = names[usable & ~names["key"].isin(taken)].drop_duplicates()
         taken |= set(names["key"])
         parts.append(names.drop_duplicates("key", keep=False).assign(kind=column[0]))
-    return pd.concat(parts).sort_values(["symbol", "key"])
+    return _plain_meanings(pd.concat(parts), hgnc).sort_values(["symbol", "key"])
 
 
 def main() -> None:

@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Ints
-from gsmodels.reference.dictionary import approved_symbols
+from gsmodels.reference.dictionary import approved_symbols, is_synonym
 from gsmodels.text.cells import id_keys, substitute
+from gsmodels.text.messages import counted
+
+_SHORT_LIST = 1000
 
 _ENSEMBL_VERSION = re.compile(r"(\nENS[A-Z]*\d{6,})\.\d+", re.IGNORECASE)
 _WITH_ENTREZ = re.compile(r"(?<=\n)\?\||(?:\|\d+| \(\d+\))(?=\n)")
@@ -113,3 +116,23 @@ def locate(wanted: Sequence[str], among: Sequence[str]) -> Ints:
         for symbol, at in _by_symbol(wanted, absent).items():
             places[at] = offered.get(symbol, -1)
     return places
+
+
+def alias_notes(wanted: Sequence[str], among: Sequence[str], places: Ints) -> list[str]:
+    """A sentence on the matches of `locate` that rest on an alias or a previous symbol, if any do."""
+    pairs = [
+        (gene, among[at]) for gene, at in zip(wanted, places, strict=True) if at >= 0 and gene != among[at]
+    ]
+    ours, theirs = (gene_keys([pair[side] for pair in pairs]) for side in (0, 1))
+    read = [
+        f"{gene} as {other}"
+        for (gene, other), key, other_key in zip(pairs, ours, theirs, strict=True)
+        if key != other_key and (is_synonym(gene) or is_synonym(other))
+    ]
+    if not read:
+        return []
+    # A signature's are few, and each matters. A model of all genes meets hundreds of renamed ones.
+    shown = read if len(wanted) <= _SHORT_LIST else read[:5] + ["..."] * (len(read) > 5)
+    return [
+        f"Matched {counted(len(read), 'gene')} by an alias or a previous symbol: read {', '.join(shown)}."
+    ]

@@ -50,7 +50,7 @@ def spellings(texts: Iterable[str]) -> dict[str, str]:
         ['Stage III', 'Stage III', 'Stage III', 'T2', 'N2', '2']
     """
     parts = {text: _parts(text) for text in texts}
-    words = defaultdict(set)
+    words = defaultdict[str, set[str]](set)
     for word, rest in parts.values():
         words[rest] |= {word} - {""}
     first: dict[tuple[str, str], str] = {}

@@ -2,31 +2,35 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Floats
-from gsmodels.data.gene_ids import gene_keys, plain_ids, undo_dates
 from gsmodels.data.scales import DESCRIPTIONS, parse_scale
 from gsmodels.errors import InputError
 from gsmodels.readers import headings
-from gsmodels.readers.formats.tables import Table
-from gsmodels.text.cells import Numbers, is_number, name_key
+from gsmodels.readers.formats.r_output import printed_coefficients
+from gsmodels.readers.formats.tables import Table, load_table
+from gsmodels.readers.signature_genes import counts_rows, read_genes
+from gsmodels.text.cells import Numbers, is_missing, is_number, name_key
+from gsmodels.text.ledger import Ledger
 from gsmodels.text.messages import a_few, quoted
 
-_COEFFICIENT: tuple[str, ...] = (
-    "coefficient",
-    "coefficients",
-    "coef",
-    "coefs",
-    "coeff",
-    "beta",
-    "\N{GREEK SMALL LETTER BETA}",
+_LOG_RATIO = re.compile(r"(?:log|ln)(?:hr|hazardratio)")
+_COEFFICIENT = re.compile(
+    rf"{_LOG_RATIO.pattern}|weights?|estimate|s[01]|(?!exp|se|stderr|corr).*(?:coef(?:f|ficient)?s?|beta|\u03b2)"
 )
-_COEFFICIENT += ("loghr", "loghazardratio", "weight", "weights", "s0", "s1")  # glmnet writes s0 or s1
+_RATIO = re.compile(r"hr.*|(?!chr).*hr|.*hazard.*|exp.*(?:coef|beta|b).*|or|rr|.*(?:odds|risk)ratio")
+# What else a paper's table or R's has numbers for.
+_STATISTIC = re.compile(
+    r"[pqztnr]|se|sd|.*(?:pval|padj|fdr|qval|std|err|fc|fold|corr|rank|import|freq|mean|median|stat|score"
+    r"|wald|low|high|upper|cut|auc|index).*|prz|secoef|rho|ci|95.*|cent(?:er|re)"
+)
 _OPTIONAL = ("center", "low", "high", "training_mean", "training_sd")
 # Each group says how counts are divided by their library's size, or how values are ranked.
 _LOGGING = (
@@ -49,73 +53,119 @@ def numbers(table: Table, column: int, *, complete: bool = False) -> Floats:
     return values
 
 
-def _with_header(table: Table) -> Table:
-    """Two columns may come without their names."""
-    if (
-        len(table.names) != 2
-        or not table.names[0]
-        or not (is_number(table.names[1]) or table.names[1] == ".")
-    ):
-        return table
-    columns = [[name, *column] for name, column in zip(table.names, table.columns, strict=True)]
-    lines = table.lines and [table.lines[0] - 1, *table.lines]
-    return replace(table, names=["gene", "coefficient"], columns=columns, lines=lines)
+def _is_numeric(cells: list[str]) -> bool:
+    return any(map(is_number, cells)) and all(is_number(cell) or is_missing(cell) for cell in cells)
 
 
-def _coefficient_column(table: Table) -> int:
-    if "coefficient" in table.keys and table.keys.count("coefficient") == 1:
+def _one_row_a_gene(table: Table) -> Table:
+    """Two columns may come without their names, and the genes may stand in the header."""
+    names, across = table.names, [at for at, cells in enumerate(table.columns) if _is_numeric(cells)]
+    if len(names) == 2 and names[0] and (is_number(names[1]) or names[1] == "."):
+        # Beside a heading for the genes, a heading 1 is glmnet's.
+        if table.keys[0] not in (*headings.ANY_ID, "variable", "term", "predictor", "covariate", "rn"):
+            columns = [[name, *column] for name, column in zip(names, table.columns, strict=True)]
+            lines = table.lines and [table.lines[0] - 1, *table.lines]
+            return replace(table, names=["gene", "2"], columns=columns, lines=lines)
+    elif len(table) == 1 and len(across := [at for at in across if names[at]]) > 1:
+        words = [cells[0] for at, cells in enumerate(table.columns) if at not in across and names[at]]
+        if not words and not any(map(_COEFFICIENT.fullmatch, table.keys)):
+            columns = [[names[at] for at in across], [table.columns[at][0] for at in across]]
+            lines = table.lines and table.lines * len(across)
+            return replace(table, names=["gene", "x"], columns=columns, lines=lines)
+    return table
+
+
+def _coefficient_column(table: Table, ledger: Ledger) -> int:
+    """The column that is named for coefficients, or else the only one with numbers that may be them."""
+    if table.keys.count("coefficient") == 1:
         return table.keys.index("coefficient")
-    found = [
-        index
-        for index, key in enumerate(table.keys)
-        if key in _COEFFICIENT
-        or (key.endswith(("coefficient", "coef")) and not key.startswith(("exp", "se")))
-    ]
-    if len(found) > 1:
+    numeric = [at for at, cells in enumerate(table.columns) if any(map(is_number, cells))]
+    found = [at for at in numeric if _COEFFICIENT.fullmatch(table.keys[at])]
+    ratios = [at for at in numeric if _RATIO.fullmatch(table.keys[at]) and at not in found]
+    if {"effect", "selected"} <= set(table.keys) and not found:
         raise InputError(
-            f"{table.source} has several columns of coefficients ({a_few(table.names[at] for at in found)}). "
-            "Name just one of them coefficient."
+            f"{table.source} is a model's table of genes, with no column coefficient. Give the model's "
+            "folder, or the signature.csv that `gsmodels signature` writes."
+        )
+    if ratios and not found:
+        raise InputError(
+            f"{table.source} has ratios in its column {quoted(table.names[ratios[0]])}, and no coefficients. "
+            "A coefficient is the natural logarithm of a hazard ratio; add a column of those, named log_hr."
         )
     if not found:
-        remedy = _LAYOUT
-        if {"effect", "selected"} <= set(table.keys):
-            remedy = "Give the model's folder, or the signature.csv that `gsmodels signature` writes."
-        elif {"hr", "hazardratio"} & set(table.keys):
-            remedy = "A coefficient is the natural logarithm of a hazard ratio; add a column of those."
+        found = [
+            at
+            for at in numeric
+            if _is_numeric(table.columns[at])
+            and not (_STATISTIC.fullmatch(table.keys[at]) or table.keys[at] in headings.ANY_ID)
+            and not (counts_rows(table.columns[at]) and len(table.names) > 2)
+        ]
+        if len(found) == 1 and len(table.names) > 2:
+            ledger.note(f"Took the signature's coefficients from its column {quoted(table.names[found[0]])}.")
+    if len(found) > 1:
         raise InputError(
-            f"{table.source} has no column coefficient; it has {a_few(table.names, 8)}. {remedy}"
+            f"{table.source} has several columns that may hold the coefficients "
+            f"({a_few(table.names[at] for at in found)}). Name just one of them coefficient."
+        )
+    if not found:
+        raise InputError(
+            f"{table.source} has no column coefficient; it has {a_few(table.names, 8)}. {_LAYOUT}"
         )
     return found[0]
 
 
-def _genes(table: Table, coefficients: int) -> list[str]:
-    column = table.first_of(("gene", *headings.SYMBOL, *headings.GENE_ID, "id", "name")) or 0
-    if column == coefficients:
-        raise InputError(f"{table.source} has no column gene; it has {a_few(table.names, 8)}. {_LAYOUT}")
-    genes, seen = undo_dates(plain_ids(table.columns[column]))[0], set()
-    for row, (gene, key) in enumerate(zip(genes, gene_keys(genes), strict=True)):
-        if not gene:
-            cell = quoted(table.columns[column][row])
-            raise InputError(f"{table.place(row, column)}: {cell} names no one gene. Type the gene's symbol.")
-        # Our own files have the model's genes, which may differ in letter case alone.
-        if (name := gene if "inputscale" in table.keys else key) in seen:
-            raise InputError(f"{table.place(row, column)}: {quoted(gene)} is listed twice. Keep one row.")
-        seen.add(name)
-    return genes
+def _other_numbers(table: Table, column: int) -> dict[str, Floats]:
+    """The table's columns of numbers that a signature has no use for, by heading."""
+    used = {*map(name_key, _OPTIONAL), "centre", table.keys[column]}
+    return {
+        table.names[at]: pd.to_numeric([cell.replace(",", ".") for cell in cells], errors="coerce")
+        for at, cells in enumerate(table.columns)
+        if table.keys[at] not in used and _is_numeric(cells)
+    }
 
 
-def _check_bounds(table: Table, parsed: pd.DataFrame) -> None:
+def _check_not_ratios(table: Table, column: int, values: Floats, ledger: Ledger) -> None:
+    """Coefficients lie around 0. Hazard ratios are all positive, and lie around 1."""
+    given = values[np.isfinite(values)]
+    if _LOG_RATIO.fullmatch(table.keys[column]) or len(set(given)) < 2 or (given == np.rint(given)).all():
+        return
+    if given.min() <= 0 or not 0.7 <= np.median(given) <= 5:
+        return
+    others = _other_numbers(table, column).values()
+    if any(np.allclose(np.exp(values), other, rtol=0.05, equal_nan=True) for other in others):
+        return  # their hazard ratios stand beside them
+    found = f"all positive and lie around 1 ({given.min():g} to {given.max():g}), as hazard ratios do"
+    named = bool(_COEFFICIENT.fullmatch(table.keys[column]))
+    if given.max() > 1 and (len(given) > 2 or not named):
+        raise InputError(
+            f"{table.source}: the values are {found}. Used as coefficients, they would make protective genes "
+            "raise the risk. Give their natural logarithms. If they are such logarithms already, name the "
+            "column log_hr."
+        )
+    ledger.note(
+        f"The signature's coefficients are {found}. If they are those, give their natural logarithms."
+    )
+
+
+def _check_bounds(table: Table, column: int, parsed: pd.DataFrame) -> None:
+    """`low` and `high` bound a gene's logged value, but a paper's table has confidence limits under them."""
     if "low" not in parsed or "high" not in parsed:
         return
     low, high, coefficient = (parsed[name].to_numpy() for name in ("low", "high", "coefficient"))
     if (low > high).any():
         raise InputError(f"{table.place(int((low > high).argmax()))}: low is above high. Swap them.")
+    if "inputscale" in table.keys:
+        return
+    others = _other_numbers(table, column)
+    ratios = [values for name, values in others.items() if _RATIO.fullmatch(name_key(name))]
     with np.errstate(all="ignore"):
-        ends = (low, high), (np.log(low), np.log(high))
-        around = any(
-            (np.abs((a + b) / 2 - coefficient) < 0.01 * np.minimum(b - a, 1) + 0.01).all() for a, b in ends
-        )
-    if around and "center" not in parsed:
+        around = [(low <= ratio) & (ratio <= high) for ratio in ratios]
+        around += [
+            np.abs((a + b) / 2 - coefficient) < 0.01 * np.minimum(b - a, 1) + 0.01
+            for a, b in ((low, high), (np.log(low), np.log(high)))
+            if "center" not in parsed
+        ]
+    if any(rows.mean() > 0.5 for rows in around):
         raise InputError(
             f"{table.source}: low and high look like confidence limits, but in a signature file they bound "
             "each gene's logged value. Rename or delete those columns."
@@ -140,26 +190,41 @@ def _scale(table: Table, parsed: pd.DataFrame) -> str | None:
     return scale
 
 
+def load_signature_table(path: Path) -> Table:
+    """A signature file's table, or the one in what R printed of a fit."""
+    return printed_coefficients(path) or load_table(path, "signature")
+
+
 def parse_signature(table: Table) -> dict[str, Any]:
     """The `table`, `scale`, `intercepts` and `notes` of a `Signature`."""
-    table = _with_header(table)
+    table, ledger = _one_row_a_gene(table), Ledger()
     if not len(table):
         raise InputError(f"{table.source} lists no genes. {_LAYOUT}")
-    column = _coefficient_column(table)
-    table.columns[column] = ["0" if cell == "." else cell for cell in table.columns[column]]  # glmnet's zero
-    parsed = pd.DataFrame(
-        {"gene": _genes(table, column), "coefficient": numbers(table, column, complete=True)}
-    )
+    column = _coefficient_column(table, ledger)
+    # glmnet prints 0 as a dot. coxph has NA for a redundant term, and genefu for a reference gene.
+    unused = np.array(table.columns[column]) == "NA"
+    table.columns[column] = ["0" if cell in (".", "NA") else cell for cell in table.columns[column]]
+    parsed = pd.DataFrame({"coefficient": numbers(table, column, complete=True)})
     for name in (*_OPTIONAL, _RANK, *sorted(set().union(*_LOGGING))):
         if (index := table.first_of([name_key(name), *["centre"] * (name == "center")])) is not None:
             parsed[name] = numbers(table, index, complete=name not in _OPTIONAL)
-    _check_bounds(table, parsed)
-    constant = parsed["gene"].str.strip("()").str.lower() == "intercept"
-    if not parsed["coefficient"][~constant].any():
+    parsed.insert(0, "gene", read_genes(table, column, ledger))
+    constant = (parsed["gene"].str.strip("()").str.lower() == "intercept").to_numpy()
+    if not {"inputscale", "trainingmean"} & set(table.keys):
+        _check_not_ratios(table, column, np.where(unused | constant, np.nan, parsed["coefficient"]), ledger)
+    _check_bounds(table, column, parsed)
+    ledger.note_each("Left out {} of the signature without a coefficient", "row", parsed["gene"][unused])
+    terms = parsed[~(constant | unused) & (parsed["gene"] != "")]
+    if not terms["coefficient"].any():
         raise InputError(f"{table.source} has no gene with a coefficient other than 0. {_LAYOUT}")
+    if not terms["gene"].is_unique:  # each probe of a gene takes that gene's value
+        repeated = set(terms["gene"][terms["gene"].duplicated()])
+        ledger.note_each("Added up the coefficients of {} with several probes", "gene", repeated)
+        totals = terms.groupby("gene")["coefficient"].transform("sum")
+        terms = terms.assign(coefficient=totals).drop_duplicates("gene")
     return {
-        "table": parsed[~constant].reset_index(drop=True),
+        "table": terms.reset_index(drop=True),
         "scale": _scale(table, parsed),
         "intercepts": np.array([parsed["coefficient"][constant].sum()]),
-        "notes": (),
+        "notes": tuple(ledger.notes),
     }

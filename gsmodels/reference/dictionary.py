@@ -15,6 +15,83 @@ import numpy as np
 GENES = Path(__file__).with_name("tables") / "dictionary-genes.tsv.gz"
 SYNONYMS = GENES.with_name("dictionary-synonyms.tsv.gz")
 
+# In a paper's table or beside the genes, these are clinical terms, though some are also a gene's old name.
+CLINICAL_TERMS = frozenset(
+    [
+        "AGE",
+        "SEX",
+        "GENDER",
+        "RACE",
+        "ETHNICITY",
+        "TNM",
+        "STAGE",
+        "GRADE",
+        "SIZE",
+        "NODE",
+        "NODES",
+        "NODAL",
+        "ER",
+        "PR",
+        "PT",
+        "PN",
+        "PM",
+        "N",
+        "M",
+        "TYPE",
+        "SUBTYPE",
+        "HISTOLOGY",
+        "SITE",
+        "ARM",
+        "STATUS",
+        "SCORE",
+        "RISK",
+        "TREATMENT",
+        "THERAPY",
+        "CHEMO",
+        "CHEMOTHERAPY",
+        "RADIOTHERAPY",
+        "RADIATION",
+        "NAC",
+        "SURGERY",
+        "RESECTION",
+        "RESIDUAL",
+        "MARGIN",
+        "SMOKING",
+        "SMOKER",
+        "ALCOHOL",
+        "MENOPAUSE",
+        "BMI",
+        "KPS",
+        "ECOG",
+        "GLEASON",
+        "FIGO",
+        "IPI",
+        "NPI",
+        "FAB",
+        "LVI",
+        "PNI",
+        "NLR",
+        "PSA",
+        "CEA",
+        "LDH",
+        "AST",
+        "ALT",
+        "MSI",
+        "MSS",
+        "CIN",
+        "HRD",
+        "TMB",
+        "HPV",
+        "PURITY",
+        "BATCH",
+        "OS",
+        "DSS",
+        "PFS",
+        "DFS",
+        "RFS",
+    ]
+)
+
 _ENSEMBL = re.compile(r"(?:.*\|)?(ENSG\d{11})(?:-\d+)?(?:\|.*)?")
 _WITH_ENTREZ = re.compile(r"(.*)(?:\||-\()(\d{1,10})\)?")
 _RODENT_STYLE = re.compile(r"\n[A-Z]\d*(?!orf)[a-z]")
@@ -102,13 +179,23 @@ def _of_another_species(genes: Sequence[str], symbols: list[str | None]) -> bool
 
 
 def are_aliases(genes: Sequence[str]) -> list[bool]:
-    """Whether each name is only an alias. Many of those, such as SEX and RACE, have other meanings too.
+    """Whether each name is only an alias. Many of those, such as LAB and OUT, have other meanings too.
 
     Example:
         >>> are_aliases(["HER2", "ERBB2", "SEPT2"])
         [True, False, False]
     """
     return list(map(_aliases().__contains__, symbol_keys(genes)))
+
+
+def is_synonym(gene: str) -> bool:
+    """Whether a name is a gene's alias or previous symbol, and so not an approved symbol or a stable id.
+
+    Example:
+        >>> is_synonym("HER2"), is_synonym("ERBB2"), is_synonym("2064")
+        (True, False, False)
+    """
+    return symbol_keys([gene])[0] in _symbol_by("synonym")
 
 
 def approved_symbols(genes: Sequence[str], *, any_species: bool = False) -> list[str | None]:

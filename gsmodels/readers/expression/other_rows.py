@@ -67,7 +67,7 @@ def _small_whole_numbers(values: Floats, most: int) -> Bools:
 def _log_chance(calls: Floats, genes: Floats) -> Floats:
     """For each column of `calls`, the log of the chance that a faint one of `genes` has only whole values."""
     faint = np.abs(genes[(genes != 0) & (np.abs(genes) < 1.5)])
-    whole = max(np.count_nonzero(faint == 1), 0.1) / max(len(faint), 1)
+    whole = max(float(np.sum(faint == 1)), 0.1) / max(len(faint), 1)
     chance = np.log(whole) * (np.abs(calls) > 0).sum(axis=0)
     return np.asarray(np.where((calls < 0).any(axis=0) & ~(genes < 0).any(), -np.inf, chance))
 

@@ -1,0 +1,126 @@
+"""Signatures as R writes them and as papers print them. The R samples have R 4's layout, with our numbers."""
+
+import numpy as np
+import pytest
+
+from gsmodels.data.gene_ids import alias_notes, locate
+from gsmodels.errors import InputError
+from gsmodels.readers.signature_table import load_signature_table, parse_signature
+
+WANTED = {"TP53": 0.7, "HLA-A": -0.6, "EGFR": 0.8}
+COX = """Call:
+coxph(formula = y ~ ., data = d)
+
+  n= 100, number of events= 79
+
+           coef exp(coef) se(coef)      z Pr(>|z|)
+TP53     0.7000    2.0138   0.1515  4.620 3.84e-06 ***
+`HLA-A` -0.6000    0.5488   0.1300 -4.615  < 2e-16 ***
+MYC          NA        NA   0.0000     NA       NA
+EGFR     0.8000    2.2255   0.4348  1.840   0.0658 .
+---
+Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1
+
+        exp(coef) exp(-coef) lower .95 upper .95
+TP53       2.0138     0.4966    1.4964    2.7100
+
+Wald test            = 59.54  on 4 df,   p=4e-12
+"""
+LAYOUTS = {
+    "write.csv(coef)": '"","x"\n"TP53",0.7\n"`HLA-A`",-0.6\n"EGFR",0.8\n',
+    "write.table(coef)": '"x"\n"TP53" 0.7\n"HLA.A" -0.6\n"EGFR" 0.8\n',
+    "write.csv(t(coef))": '"","TP53","HLA-A","EGFR"\n"1",0.7,-0.6,0.8\n',
+    "print(coef), wrapped": "> coef(fit)\n   TP53 `HLA-A` \n    0.7    -0.6 \n   EGFR \n    0.8 \n",
+    "coxph(y ~ x)": "## xTP53 xHLA-A xEGFR\n##   0.7   -0.6   0.8\n",
+    "summary": COX,
+    "summary's table": "coef\texp(coef)\tse(coef)\tz\tPr(>|z|)\n"
+    "TP53\t0.7\t2.01\t0.1\t7\t0\nHLA-A\t-0.6\t0.55\t0.1\t-6\t0\nEGFR\t0.8\t2.23\t0.1\t8\t0\n",
+    "glmnet": '4 x 1 sparse Matrix of class "dgCMatrix"\n         1\n'
+    "TP53   0.7\nHLA-A -0.6\nMYC    .  \nEGFR   0.8\n",
+    "glmnet's table": '"","1","gene"\n"TP53",0.7,"TP53"\n"HLA-A",-0.6,"HLA-A"\n"EGFR",0.8,"EGFR"\n',
+    "glmnet's heading": "gene,1\nTP53,0.7\nHLA-A,-0.6\nEGFR,0.8\n",
+    "some rows of a frame": '"","Variable","Coef"\n"2","TP53",0.7\n"9","HLA-A",-0.6\n"12","EGFR",0.8\n',
+    "broom": "term,estimate,std.error,p.value\nTP53,0.7,0.1,0\nHLA-A,-0.6,0.1,0\nEGFR,0.8,0.1,0\n",
+    "genefu": "probe,EntrezGene.ID,HUGO.gene.symbol,group,weight\n"
+    "1_at,7157,TP53,a,0.5\n2_at,7157,TP53,a,0.2\n"
+    "3_at,3105,HLA-A,b,-0.6\n4_at,1956,EGFR,b,0.8\nNA,60,ACTB,reference,NA\n",
+    "a paper": "No.,Chr,Marker,Description,\N{GREEK SMALL LETTER BETA},HR,lower,upper\n"
+    "1,17,TP53,p53,0.7,2.01,1.5,2.7\n"
+    "2,6,HLA-A,class I,-0.6,0.55,0.4,0.7\n3,7,EGFR,receptor,0.8,2.23,1.7,2.9\n",
+}
+
+
+@pytest.fixture
+def parse(study):
+    return lambda text: parse_signature(load_signature_table(study.write("signature.txt", text)))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_layout_gives_the_same_terms(parse, layout):
+    table = parse(LAYOUTS[layout])["table"].query("coefficient != 0")
+    assert locate(list(WANTED), table["gene"].tolist()).tolist() == [0, 1, 2]
+    np.testing.assert_allclose(table["coefficient"], list(WANTED.values()))
+
+
+def test_a_probe_without_a_symbol_keeps_its_weight(parse):
+    found = parse("probe,symbol,coefficient\n1_at,TP53,1\n2_at,NA,-1\nM27891_at,NA,2\n4_at,MYC,1\n")
+    assert found["table"]["gene"].tolist() == ["TP53", "2_at", "M27891_at", "MYC"]
+    assert "from its column 'symbol'" in found["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("TP53,1.35\nEGFR,0.78\n", "as hazard ratios do"),
+        ("gene,coefficient\nTP53,1.35\nEGFR,1.11\nMYC,2.4\n", "as hazard ratios do"),
+        (",exp(coef),lower .95\nTP53,2.0,1.5\nEGFR,0.5,0.4\n", "ratios in its column 'exp(coef)'"),
+        ("gene,p\nTP53,0.01\nEGFR,0.04\n", "no column coefficient"),
+        ("gene,logFC\nTP53,-2\nEGFR,1.4\n", "no column coefficient"),
+        (",1,2\nTP53,0.4,0.1\nEGFR,0.5,0.3\n", "several columns"),
+        ("gene,coef,HR,low,high\nTP53,0.2,1.6,1.3,2\nEGFR,-0.1,0.7,0.6,0.9\n", "confidence limits"),
+        ("gene1,gene2,coefficient\nG1,G2,0.5\nG3,G4,-0.4\n", "pairs of genes"),
+        ("up,down,coefficient\nTP53,MYC,0.5\nEGFR,KIT,-0.4\n", "pairs of genes"),
+        ("pair,coefficient\nTP53|MYC,0.5\nEGFR|KIT,-0.4\n", "is a pair of genes"),
+        ("pair,coefficient\nTP53_MYC,0.5\nEGFR_KIT,-0.4\n", "is a pair of genes"),
+        (",x\nTP53,0.5\nMYC,0.1\nTP53:MYC,-0.4\n", "line 4"),
+        (",x\nTP53,0.5\nscale(MYC),-0.4\n", "made from a gene"),
+        (",x\nTP53high,0.5\nMYC,-0.4\n", "made from a gene"),
+    ],
+)
+def test_what_is_no_coefficient_bound_or_gene_stops(parse, text, message):
+    with pytest.raises(InputError) as caught:
+        parse(text)
+    assert message in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "gene,log_hr\nTP53,1.35\nEGFR,0.78\nMYC,0.9\n",
+        "gene,coef,HR\nTP53,1.35,3.86\nEGFR,0.78,2.18\nMYC,0.9,2.46\n",
+        "gene,coefficient\nTP53,1\nEGFR,2\nMYC,1\n",
+        "gene,coefficient\nTP53,0.2\nEGFR,0.05\nMYC,1.1\n",
+        "gene,coefficient,low,high\nTP53,0.2,0,12\nEGFR,-0.3,0,9\nMYC,0.4,0,11\n",
+    ],
+)
+def test_positive_coefficients_and_real_bounds_pass(parse, text):
+    found = parse(text)
+    assert (len(found["table"]), found["notes"]) == (3, ())
+
+
+def test_clinical_terms_are_no_genes(parse):
+    terms = ["Sex", "RACE", "TNM", "Age", "stageIII", "Tumor grade", "ER", "HER2 status", "T", "CEA"]
+    genes = ["AGER", "ERG", "AR", "HER2", "RP11-12N3.1"]
+    found = parse("gene,coefficient\n" + "".join(f"{name},0.1\n" for name in terms + genes))
+    assert found["table"]["gene"].tolist() == genes
+    assert all(repr(term) in found["notes"][0] for term in terms)
+    assert locate(["PLXNA3", "AMACR", "TENM1"], ["Sex", "Race", "TNM"]).tolist() == [-1, -1, -1]
+
+
+def test_a_name_is_the_gene_that_it_plainly_means_and_each_alias_is_said():
+    wanted = ["YAP", "Ki-67", "GATA", "ERBB2", "tp53", "1956"]
+    among = ["YY1AP1", "YAP1", "MKI67", "QRSL1", "HER2", "TP53", "EGFR"]
+    places = locate(wanted, among)
+    assert places.tolist() == [1, 2, -1, 4, 5, 6]
+    (note,) = alias_notes(wanted, among, places)
+    assert note.endswith("read YAP as YAP1, Ki-67 as MKI67, ERBB2 as HER2.")
