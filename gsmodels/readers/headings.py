@@ -27,7 +27,8 @@ ANY_ID = frozenset((*SYMBOL, *GENE_ID, *SAMPLE, *PATIENT, "id", "name"))
 ANNOTATION = frozenset(
     _keys(
         "description genetype genebiotype biotype transcriptid transcriptids chr chrom chromosome start end "
-        "strand length efflength effectivelength genelength unnamed0 index age sex gender stage grade batch"
+        "strand length efflength effectivelength genelength unnamed0 index age sex gender stage grade batch "
+        "codeclass"
     )
 )
 TOTALS = frozenset(_keys("total totals grandtotal sum mean average median"))

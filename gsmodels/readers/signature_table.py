@@ -17,7 +17,8 @@ from gsmodels.readers import headings
 from gsmodels.readers.formats.r_output import printed_coefficients
 from gsmodels.readers.formats.tables import Table, load_table
 from gsmodels.readers.signature_genes import counts_rows, read_genes
-from gsmodels.text.cells import Numbers, is_missing, is_number, name_key
+from gsmodels.reference.dictionary import approved_symbols
+from gsmodels.text.cells import Numbers, is_missing, is_number, is_text, name_key
 from gsmodels.text.ledger import Ledger
 from gsmodels.text.messages import a_few, quoted
 
@@ -57,16 +58,31 @@ def _is_numeric(cells: list[str]) -> bool:
     return any(map(is_number, cells)) and all(is_number(cell) or is_missing(cell) for cell in cells)
 
 
+def _is_first_row(names: list[str]) -> bool:
+    """Whether two headings are a gene and its value. Beside a word for the genes, a heading 1 is glmnet's."""
+    if not names[0] or name_key(names[0]) in (
+        *headings.ANY_ID,
+        "variable",
+        "term",
+        "predictor",
+        "covariate",
+        "rn",
+    ):
+        return False
+    first, second = approved_symbols(names, any_species=True)
+    return any(is_number(name) or name == "." for name in names) or (first == names[0] and second != names[1])
+
+
 def _one_row_a_gene(table: Table) -> Table:
     """Two columns may come without their names, and the genes may stand in the header."""
     names, across = table.names, [at for at, cells in enumerate(table.columns) if _is_numeric(cells)]
-    if len(names) == 2 and names[0] and (is_number(names[1]) or names[1] == "."):
-        # Beside a heading for the genes, a heading 1 is glmnet's.
-        if table.keys[0] not in (*headings.ANY_ID, "variable", "term", "predictor", "covariate", "rn"):
-            columns = [[name, *column] for name, column in zip(names, table.columns, strict=True)]
-            lines = table.lines and [table.lines[0] - 1, *table.lines]
-            return replace(table, names=["gene", "2"], columns=columns, lines=lines)
-    elif len(table) == 1 and len(across := [at for at in across if names[at]]) > 1:
+    if len(names) == 2 and _is_first_row(names):
+        columns = [[name, *column] for name, column in zip(names, table.columns, strict=True)]
+        lines = table.lines and [table.lines[0] - 1, *table.lines]
+        return replace(
+            table, names=["2", "gene"] if across == [0] else ["gene", "2"], columns=columns, lines=lines
+        )
+    if len(table) == 1 and len(across := [at for at in across if names[at]]) > 1:
         words = [cells[0] for at, cells in enumerate(table.columns) if at not in across and names[at]]
         if not words and not any(map(_COEFFICIENT.fullmatch, table.keys)):
             columns = [[names[at] for at in across], [table.columns[at][0] for at in across]]
@@ -96,7 +112,7 @@ def _coefficient_column(table: Table, ledger: Ledger) -> int:
         found = [
             at
             for at in numeric
-            if _is_numeric(table.columns[at])
+            if not is_text(table.columns[at])
             and not (_STATISTIC.fullmatch(table.keys[at]) or table.keys[at] in headings.ANY_ID)
             and not (counts_rows(table.columns[at]) and len(table.names) > 2)
         ]

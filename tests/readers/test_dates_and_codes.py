@@ -15,6 +15,7 @@ ORDERS += ["%Y-%m", "%Y%m", "%d%m%Y", "%m%d%Y", "%y%m%d", "%Y-%m-%dT%H:%M:%SZ", 
 SPELLINGS = {order: DATES.dt.strftime(order) for order in ORDERS} | {
     "datetime": DATES,
     "spreadsheet": (DATES - pd.Timestamp("1899-12-30")).dt.days,
+    "grouped": DATES.dt.strftime("%Y%m%d").astype(int).map("{:,}".format),
     "R": (DATES - pd.Timestamp("1970-01-01")).dt.days,
     "seconds": DATES.astype("int64") // 10**9,
     "decimal years": DATES.dt.year + DATES.dt.dayofyear / 366,

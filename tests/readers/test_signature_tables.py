@@ -40,6 +40,7 @@ LAYOUTS = {
     "glmnet's table": '"","1","gene"\n"TP53",0.7,"TP53"\n"HLA-A",-0.6,"HLA-A"\n"EGFR",0.8,"EGFR"\n',
     "glmnet's heading": "gene,1\nTP53,0.7\nHLA-A,-0.6\nEGFR,0.8\n",
     "some rows of a frame": '"","Variable","Coef"\n"2","TP53",0.7\n"9","HLA-A",-0.6\n"12","EGFR",0.8\n',
+    "values first": "0.7,TP53\n-0.6,HLA-A\n0.8,EGFR\n",
     "broom": "term,estimate,std.error,p.value\nTP53,0.7,0.1,0\nHLA-A,-0.6,0.1,0\nEGFR,0.8,0.1,0\n",
     "genefu": "probe,EntrezGene.ID,HUGO.gene.symbol,group,weight\n"
     "1_at,7157,TP53,a,0.5\n2_at,7157,TP53,a,0.2\n"
@@ -74,6 +75,7 @@ def test_a_probe_without_a_symbol_keeps_its_weight(parse):
         ("TP53,1.35\nEGFR,0.78\n", "as hazard ratios do"),
         ("gene,coefficient\nTP53,1.35\nEGFR,1.11\nMYC,2.4\n", "as hazard ratios do"),
         (",exp(coef),lower .95\nTP53,2.0,1.5\nEGFR,0.5,0.4\n", "ratios in its column 'exp(coef)'"),
+        (",x\nTP53,#REF!\nEGFR,0.5\nMYC,-0.2\n", "line 2"),
         ("gene,p\nTP53,0.01\nEGFR,0.04\n", "no column coefficient"),
         ("gene,logFC\nTP53,-2\nEGFR,1.4\n", "no column coefficient"),
         (",1,2\nTP53,0.4,0.1\nEGFR,0.5,0.3\n", "several columns"),

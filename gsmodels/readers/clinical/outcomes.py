@@ -21,7 +21,7 @@ from gsmodels.readers.clinical.status import (
     other_outcomes,
     unsettled,
 )
-from gsmodels.text.cells import is_missing
+from gsmodels.text.cells import as_text, is_missing
 from gsmodels.text.messages import a_few, counted, quoted
 
 # Missing times are tied to the status if their shares differ by this much, and by three standard errors.
@@ -102,11 +102,15 @@ def read_events(records: Records, endpoint: Endpoint, codes: StatedCodes) -> tup
 def _times(records: Records, endpoint: Endpoint, events: Floats) -> tuple[Floats, list[Cells]]:
     """Each patient's time, and the column that gave it."""
     table = records.table
-    for at in endpoint.time, *endpoint.last_seen:
-        filled = (text for text in dict.fromkeys(table.columns[at]) if not is_missing(text))
-        check_not_dates(f"{table.source}, column {quoted(table.names[at])}", filled)
+    places = [
+        f"{table.source}, column {quoted(table.names[at])}" for at in (endpoint.time, *endpoint.last_seen)
+    ]
+    for where, at in zip(places, (endpoint.time, *endpoint.last_seen), strict=True):
+        check_not_dates(where, (text for text in table.columns[at] if not is_missing(text)))
     sources: list[Cells] = [records.column(endpoint.time), *map(records.largest, endpoint.last_seen)]
     values = np.array([cells.numbers() for cells in sources])
+    for where, numbers in zip(places, values, strict=True):  # without any thousands separators
+        check_not_dates(where, map(as_text, numbers))
     used = np.zeros(len(events), dtype=np.int64)
     if endpoint.last_seen:
         used = np.where(events == 1, 0, 1 + np.nan_to_num(values[1:], nan=-np.inf).argmax(axis=0))

@@ -56,7 +56,7 @@ def split_columns(
         labels.update(filter(is_text, range(len(keys))))
         known |= OTHER_STATUSES
     labels.update(at for at, key in enumerate(keys) if key in known)
-    named = [at for at, key in enumerate(keys) if key]
+    named = [at for at, key in enumerate(keys) if key and key not in headings.ANNOTATION]
     ids_last = bool(named) and keys[named[-1]] in headings.ANY_ID
     if not (ids_last and keys[0] and not is_text(0)):
         labels.add(0)
