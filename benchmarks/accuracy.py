@@ -117,7 +117,7 @@ def report() -> None:
     ]
     show(f"Means of {len(means)} cohorts", rows)
     folds, shown = (
-        Resampling(overlap=1 / (FOLDS - 1), folds=FOLDS),
+        Resampling(1 / FOLDS, FOLDS),
         ["auto", *NAMED, "ridge-cox", "pancancer"],
     )
     table = means[means.columns.intersection(shown)].reindex(columns=shown)

@@ -26,8 +26,9 @@ from gsmodels.stats.hazards import cox_coefficient, log_rank_z
 def differences(seed: int) -> dict[str, float]:
     """On 500 patients whose times are whole months, some of them 0, and whose risks are often equal."""
     truth = simulate(500, 10, seed=seed)
-    days, risk = truth.cohort.time // 30 * 30, truth.risk.round(1)
-    event, high, one = truth.cohort.event & (days < days.max()), risk > 0, np.zeros(500, dtype=int)
+    # Censorings come a day after their month's events, where scikit-survival's weights are right.
+    days, risk = truth.cohort.time // 30 * 30 + ~truth.cohort.event, truth.risk.round(1)
+    event, high, one = truth.cohort.event & (days < days.max() - 1), risk > 0, np.zeros(500, dtype=int)
     cohort = replace(truth.cohort, time=days, event=event)
     timeline = make_timeline(cohort, [360, 1800], np.inf)
     survival = truth.survival(timeline.grid)

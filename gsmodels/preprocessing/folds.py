@@ -32,4 +32,4 @@ def assign_folds(cohort: Cohort, folds: int, seed: int) -> Ints:
     dealt = np.lexsort((shuffled, has_event, cohort.stratum_codes[first_row]))
     fold_of_group = np.empty(len(dealt), dtype=np.int64)
     fold_of_group[dealt] = np.arange(len(dealt)) % folds
-    return fold_of_group[group]
+    return np.asarray(fold_of_group[group])

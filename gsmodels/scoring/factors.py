@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from gsmodels.arrays import Bools, Floats
+from gsmodels.arrays import Bools, Floats, Ints, Names
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
 from gsmodels.text.messages import a_few, quoted
@@ -19,6 +20,12 @@ _MOST_SUBGROUPS = 20
 def as_names(names: str | Sequence[str]) -> tuple[str, ...]:
     """One name or several, without repeats."""
     return tuple(dict.fromkeys([names] if isinstance(names, str) else names))
+
+
+def _other_values(column: pd.Series) -> Names:
+    """A category's values in sorted order, less the commonest."""
+    counts = column.value_counts().sort_index(key=lambda values: values.astype(str))
+    return np.asarray(counts.index.drop(counts.idxmax()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,18 +77,28 @@ class Factors:
     def lacking(self, names: Sequence[str]) -> list[str]:
         return [name for name in names if name not in self.table]
 
+    def varying(self, rows: Ints | Bools) -> list[str]:
+        """Of the factors that are adjusted for, those that differ between these patients."""
+        return [name for name in self.adjusted_for if self.table[name].iloc[rows].nunique() > 1]
+
+    @cached_property
+    def adjusted_for(self) -> list[str]:
+        """The factors that the cohort can be adjusted for: those that differ between its patients."""
+        return [name for name in self.present(self.adjust) if self.table[name].nunique() > 1]
+
+    def not_adjusted(self) -> list[str]:
+        return [name for name in self.adjust if name not in self.adjusted_for]
+
     def design(self) -> tuple[Floats, Bools]:
         """The variables to adjust for, and the patients who have all of them.
 
         A number enters linearly, and a category as an indicator for each value but the commonest.
         """
-        columns = self.table[self.present(self.adjust)]
+        columns = self.table[self.adjusted_for]
         variables = [
             column.to_numpy(float, na_value=0)
             if pd.api.types.is_numeric_dtype(column)
-            else (
-                column.to_numpy(object, na_value=None)[:, None] == column.value_counts().index[1:].to_numpy()
-            )
+            else column.to_numpy(object, na_value=None)[:, None] == _other_values(column)
             for _, column in columns.items()
         ]
         return np.column_stack(variables).astype(float), columns.notna().all(axis=1).to_numpy()
@@ -100,10 +117,13 @@ class Factors:
 
     def notes(self) -> list[str]:
         """What the cohort lacks."""
-        notes, used = [], self.present(self.adjust)
-        if lacking := self.lacking(self.adjust):
+        notes, used, lacking = [], self.adjusted_for, self.lacking(self.adjust)
+        constant = [name for name in self.not_adjusted() if name not in lacking]
+        gaps = [f"lacks {', '.join(lacking)}"] * bool(lacking)
+        gaps += [f"has the same {', '.join(constant)} in every patient"] * bool(constant)
+        if gaps:
             result = f"is adjusted for {', '.join(used)} alone" if used else "has no adjusted result"
-            notes.append(f"This cohort lacks {', '.join(lacking)}, so it {result}.")
+            notes.append(f"This cohort {' and '.join(gaps)}, so it {result}.")
         if used and (incomplete := int((~self.design()[1]).sum())):
             notes.append(
                 f"The adjusted results leave out {incomplete:,} of {len(self.table):,} patients, who have no "

@@ -1,27 +1,25 @@
 """The hazard ratio for one standard deviation of a model's risk: alone, adjusted, and in subgroups."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from gsmodels.arrays import Bools, Floats, Ints
-from gsmodels.data.cohort import Cohort
 from gsmodels.scoring.factors import Factors
-from gsmodels.stats.concordance import pair_influence, pairs_of_each, ratio
-from gsmodels.stats.hazards import cox_coefficient
-from gsmodels.stats.intervals import Resampling, share_interval, wald
-from gsmodels.stats.regression import CoxFit, fit_cox, independent_columns
+from gsmodels.scoring.tested import Measured, Tested
+from gsmodels.stats.intervals import mean_test, share_interval, wald
+from gsmodels.stats.regression import CoxFit, CoxRegression
 
 ALL = "all"
 FEWEST_EVENTS = 5  # for a subgroup to get estimates
 COLUMNS = [
     *("model", "cohort", "subgroup", "adjusted", "hr", "low", "high", "p", "se", "patients", "events"),
     *("adjusted_for", "lacks", "c_index", "c_low", "c_high", "c_se", "p_likelihood_ratio", "c_clinical"),
-    *("c_added", "c_added_low", "c_added_high", "p_proportional_hazards", "p_interaction"),
+    *("c_added", "c_added_low", "c_added_high", "p_proportional_hazards", "p_interaction", "reason"),
 ]
 Row = dict[str, Any]
 
@@ -49,140 +47,140 @@ def standardized(risk: Floats, strata: Ints) -> Floats:
     return np.asarray(centred / deviation if deviation > 1e-7 * np.abs(risk).max() else 0 * centred)
 
 
-@dataclass(frozen=True, eq=False)
-class HazardRatios:
-    """Fits the Cox models of one cohort. Each estimate is made in every repeat, and the repeats are combined.
+class CoxModels:
+    """The Cox models of some of the tested patients. Each is fitted in every repeat, and those are combined.
 
-    Attributes:
-        test: also test proportional hazards, which needs lifelines even without any factor.
+    Args:
+        design: the variables to adjust for, for the whole cohort.
+        kept: which of `tested` to fit. The methods take values for all of them.
+        divided: codes of further strata.
     """
 
-    cohort: Cohort
-    factors: Factors
-    resampling: Resampling
-    test: bool = True
-    _fits: dict[bytes, CoxFit] = field(default_factory=dict)
+    def __init__(self, tested: Tested, design: Floats, kept: Bools, divided: Ints | None = None) -> None:
+        self.kept, self.tested = kept, (some := tested.among(kept))
+        self._design, self._resampling = design[some.rows], tested.resampling
+        strata = some.strata if divided is None else some.strata * (divided.max() + 1) + divided[kept]
+        self._repeats = [some.repeat == repeat for repeat in np.unique(some.repeat[some.event])]
+        self._regressions = [
+            CoxRegression(some.time[own], some.event[own], strata[own], some.patients[own])
+            for own in self._repeats
+        ]
 
-    def _fit(self, part: Risks, variables: Floats, *, test: bool = False) -> CoxFit:
-        """Models share the fit of the clinical factors, and a factor that is also a subgroup adds nothing."""
-        kept = independent_columns(variables[:, :-1], part.strata)
-        variables = variables[:, [*kept, -1]]
-        key = b"".join([part.rows.tobytes(), part.strata.tobytes(), variables.tobytes(), bytes([test])])
-        if key not in self._fits:
-            time, event = self.cohort.time[part.rows], self.cohort.event[part.rows]
-            self._fits[key] = fit_cox(time, event, variables, part.strata, test=test)
-        return self._fits[key]
+    def fit(self, variables: Floats) -> list[CoxFit]:
+        """With the design first."""
+        columns = np.column_stack([self._design, variables[self.kept]])
+        return [one.fit(columns[own]) for one, own in zip(self._regressions, self._repeats, strict=True)]
 
-    def _concordance(self, part: Risks, risk: Floats) -> tuple[float, Floats]:
-        """Harrell's C, and the influence on it of each group of related samples."""
-        time, event = self.cohort.time[part.rows], self.cohort.event[part.rows]
-        right, pairs = pairs_of_each(time, event, risk, part.strata)
-        influence = pair_influence(right, pairs)
-        if self.cohort.groups is not None:
-            influence = np.bincount(pd.factorize(self.cohort.groups[part.rows])[0], influence).astype(float)
-        return float(ratio(right.sum(), pairs.sum())), influence
+    @cached_property
+    def _clinical(self) -> tuple[list[CoxFit], Measured]:
+        fits = self.fit(np.empty((len(self.kept), 0)))
+        return fits, self._concordance(fits)
 
-    def _combined(self, estimates: Sequence[tuple[float, Floats]]) -> tuple[float, float]:
-        return self.resampling.combine(*np.array([(value, each @ each) for value, each in estimates]).T)
+    def _concordance(self, fits: list[CoxFit]) -> Measured:
+        predictor = np.zeros(len(self._design))
+        for fit, own in zip(fits, self._repeats, strict=True):
+            predictor[own] = fit.predictor
+        return self.tested.concordance(predictor)
 
-    def _effect(self, parts: list[Risks], design: Floats, *, test: bool) -> Row:
-        found = []
-        for part in parts:
-            if test or independent_columns(design[part.rows], part.strata):
-                fit = self._fit(part, np.c_[design[part.rows], part.risk], test=test)
-                found.append((fit.coefficient, fit.variance, fit.proportional))
-            else:
-                time, event = self.cohort.time[part.rows], self.cohort.event[part.rows]
-                found.append((*cox_coefficient(time, event, part.risk, part.strata), np.nan))
-        coefficients, variances, proportional = np.array(found).T
-        coefficient, variance = self.resampling.combine(coefficients, variances)
-        row = dict(zip(("hr", "low", "high", "p"), wald(coefficient, variance).exp(), strict=True))
-        return row | {
-            "se": np.sqrt(variance),
-            "p_proportional_hazards": special.chdtrc(1, proportional.mean()),
-        }
+    def counts(self) -> Row:
+        rows = np.unique(self.tested.rows)
+        return {"patients": len(rows), "events": int(self.tested.cohort.event[rows].sum())}
 
-    def _ranking(self, parts: list[Risks]) -> Row:
-        value, variance = self._combined([self._concordance(part, part.risk) for part in parts])
-        found = (*share_interval(value, variance)[:3], np.sqrt(variance))
+    def effect(self, fits: list[CoxFit]) -> Row:
+        """The hazard ratio of the last variable, or why there is none."""
+        values = np.array([fit.coefficients[-1] for fit in fits])
+        if not len(fits):
+            return {"reason": "there are no events"}
+        if np.isinf(values).any() and not np.isfinite(values).any():
+            return {"reason": "the risk orders the few events perfectly, so the estimate is infinite"}
+        if np.isnan(values).all():
+            given = " and have the same clinical factors" * bool(self._design.shape[1])
+            return {"reason": f"the risk doesn't differ between patients who are at risk together{given}"}
+        variances = np.array([fit.variance() for fit in fits])
+        found = self._resampling.pooled(values, variances, min(fit.freedom for fit in fits))
+        robust = self._resampling.combine(values, np.array([fit.covariance[-1, -1] for fit in fits]))[1]
+        return dict(zip(("hr", "low", "high", "p"), found.exp(), strict=True)) | {"se": np.sqrt(robust)}
+
+    def ranking(self, risk: Floats) -> Row:
+        value, variance, freedom = self.tested.summary(self.tested.concordance(risk[self.kept]))
+        found = (*share_interval(value, variance, freedom)[:3], np.sqrt(variance))
         return dict(zip(("c_index", "c_low", "c_high", "c_se"), found, strict=True))
 
-    def _added(self, parts: list[Risks], design: Floats) -> Row:
+    def added(self, fits: list[CoxFit]) -> Row:
         """What the risk adds to a Cox model of the factors. Both models are fitted to these same patients."""
-        statistics, clinical, gains = [], [], []
-        for part in parts:
-            variables = design[part.rows]
-            if not independent_columns(variables, part.strata):
-                return {}
-            without = self._fit(part, variables)
-            both = self._fit(part, np.c_[variables, part.risk], test=self.test)
-            if not np.isfinite([without.log_likelihood, both.coefficient]).all():
-                return {}
-            (old, old_each), (new, new_each) = (self._concordance(part, f.predictor) for f in (without, both))
-            statistics.append(2 * (both.log_likelihood - without.log_likelihood))
-            clinical.append(old)
-            gains.append((new - old, new_each - old_each))
-        gain = wald(*self._combined(gains))
+        without, clinical = self._clinical
+        tests = [fit.likelihood_ratio(smaller) for fit, smaller in zip(fits, without, strict=True)]
+        roots = np.sqrt([test.statistic for test in tests]) * np.sign([fit.coefficients[-1] for fit in fits])
+        gain = wald(*self.tested.summary(self._concordance(fits).minus(clinical)))
+        freedom = min(fit.freedom for fit in fits)
         return {
-            "p_likelihood_ratio": self.resampling.chi_square_p(np.array(statistics), 1),
-            "c_clinical": np.mean(clinical),
+            "p_likelihood_ratio": self._resampling.pooled(roots, np.ones(len(roots)), freedom).p,
+            "c_clinical": self.tested.summary(clinical)[0],
             **dict(zip(("c_added", "c_added_low", "c_added_high"), gain, strict=False)),
         }
 
-    def _interaction(self, parts: list[Risks], design: Floats, members: Bools) -> float:
-        """The likelihood-ratio test of one hazard ratio against one for each of `[subgroups, patients]`."""
-        statistics, freedom = [], 0
-        for part in _among(parts, np.asarray(members.any(axis=0))):
-            inside = members[:, part.rows].T
-            within = Risks(part.rows, part.risk, part.strata * len(members) + inside.argmax(axis=1))
-            common = self._fit(within, np.c_[design[part.rows], part.risk])
-            separate = self._fit(within, np.c_[design[part.rows], inside * part.risk[:, None]])
-            statistics.append(2 * (separate.log_likelihood - common.log_likelihood))
-            freedom = max(freedom, separate.terms - common.terms)
-        return self.resampling.chi_square_p(np.array(statistics), freedom) if freedom else np.nan
-
-    def _counts(self, parts: list[Risks]) -> Row:
-        rows = np.unique(np.concatenate([np.empty(0, int), *(part.rows for part in parts)]))
-        return {"patients": len(rows), "events": int(self.cohort.event[rows].sum())}
-
-    def _rows(self, repeats: list[Risks], design: Floats) -> Iterator[Row]:
-        """The whole cohort, then each subgroup. The C-index goes with the rows that aren't adjusted."""
-        adjusted = bool(design.shape[1])
-        whole = {"subgroup": ALL} | self._counts(repeats)
-        if whole["events"]:
-            whole |= self._effect(repeats, design, test=self.test)
-            whole |= self._added(repeats, design) if adjusted else self._ranking(repeats)
-        yield whole
-        for name in self.factors.present(self.factors.subgroups):
-            labels = self.factors.labels(name)
-            rows, compared = [], []
-            for label in sorted(labels.dropna().unique()):
-                parts = _among(repeats, members := (labels == label).to_numpy())
-                rows.append(row := {"subgroup": label} | self._counts(parts))
-                if row["events"] >= FEWEST_EVENTS:
-                    row |= self._effect(parts, design, test=False) | (
-                        {} if adjusted else self._ranking(parts)
-                    )
-                    compared.append(members)
-            p = self._interaction(repeats, design, np.array(compared)) if len(compared) > 1 else np.nan
-            yield from (row | {"p_interaction": p} for row in rows)
-
-    def table(self, risks: Mapping[str, list[Risks]], cohort: str, unadjusted: Sequence[str]) -> pd.DataFrame:
-        """One row a model, subgroup and adjustment. The models in `unadjusted` get no adjusted rows."""
-        factors, rows = self.factors, list[Row]()
-        for model, repeats in risks.items():
-            labels = {"model": model, "cohort": cohort, "adjusted": False, "adjusted_for": "", "lacks": ""}
-            rows += [labels | row for row in self._rows(repeats, np.empty((len(self.cohort), 0)))]
-            if (used := factors.present(factors.adjust)) and model not in unadjusted:
-                design, complete = factors.design()
-                # A column of zeros stands for factors that are the same in everyone.
-                design = design if design.shape[1] else np.zeros((len(design), 1))
-                labels |= {"adjusted": True, "adjusted_for": ", ".join(used)}
-                labels |= {"lacks": ", ".join(factors.lacking(factors.adjust))}
-                rows += [labels | row for row in self._rows(_among(repeats, complete), design)]
-        return pd.DataFrame(rows, columns=COLUMNS).astype({"adjusted": bool})
+    def interaction(self, risk: Floats, members: Bools) -> float:
+        """The likelihood-ratio test of one hazard ratio against one for each of `[entries, subgroups]`."""
+        common, separate = self.fit(risk), self.fit(np.column_stack([risk, members[:, 1:] * risk[:, None]]))
+        tests = [larger.likelihood_ratio(one) for larger, one in zip(separate, common, strict=True)]
+        return mean_test(tests, self._resampling.inflation(len(tests))).p
 
 
-def _among(repeats: list[Risks], members: Bools) -> list[Risks]:
-    kept = [(part, members[part.rows]) for part in repeats]
-    return [Risks(part.rows[mask], part.risk[mask], part.strata[mask]) for part, mask in kept if mask.any()]
+def _rows(
+    tested: Tested, factors: Factors, risks: Mapping[str, tuple[Floats, Floats]], *, adjusted: bool
+) -> Iterator[Row]:
+    """The whole cohort, then each subgroup. The C-index goes with the rows that aren't adjusted."""
+    design, complete = factors.design() if adjusted else (np.empty((len(tested.cohort), 0)), None)
+    usable = np.ones(len(tested.rows), dtype=bool) if complete is None else complete[tested.rows]
+
+    def rows_of(label: str, models: CoxModels, *, estimated: bool = True) -> Iterator[Row]:
+        shared = {"subgroup": label, "adjusted": adjusted, **models.counts()}
+        shared["adjusted_for"] = ", ".join(factors.varying(models.tested.rows) if adjusted else [])
+        shared["lacks"] = ", ".join(factors.not_adjusted() if adjusted else [])
+        for model, (risk, unit_risk) in risks.items():
+            row = shared | {"model": model, "reason": ""}
+            if not estimated:
+                yield row | {"reason": f"there are fewer than {FEWEST_EVENTS} events"}
+                continue
+            row |= models.effect(fits := models.fit(unit_risk))
+            if label == ALL and "hr" in row:
+                row["p_proportional_hazards"] = mean_test([fit.proportional_hazards() for fit in fits]).p
+                row |= models.added(fits) if adjusted else {}
+            yield row if adjusted else row | models.ranking(risk)
+
+    yield from rows_of(ALL, CoxModels(tested, design, usable))
+    for name in factors.present(factors.subgroups):
+        codes, labels = pd.factorize(factors.labels(name), sort=True)
+        members = (codes[tested.rows, None] == np.arange(len(labels))) & usable[:, None]
+        enough = np.array([tested.count(own & tested.event) >= FEWEST_EVENTS for own in members.T])
+        interactions = {}
+        if enough.sum() > 1:
+            models = CoxModels(tested, design, np.asarray(members[:, enough].any(axis=1)), codes[tested.rows])
+            interactions = {
+                model: models.interaction(unit, members[:, enough]) for model, (_, unit) in risks.items()
+            }
+        for label, own, estimated in zip(labels, members.T, enough, strict=True):
+            for row in rows_of(label, CoxModels(tested, design, own), estimated=estimated):
+                yield row | {"p_interaction": interactions.get(row["model"], np.nan)}
+
+
+def hazard_table(
+    tested: Tested,
+    factors: Factors,
+    risks: Mapping[str, tuple[Floats, Floats]],
+    cohort: str,
+    unadjusted: Sequence[str],
+) -> pd.DataFrame:
+    """One row a model, subgroup and adjustment.
+
+    Args:
+        risks: by model, for each of `tested`: as they are, and in standard deviations within each split.
+        unadjusted: models that get no adjusted rows.
+    """
+    rows = list(_rows(tested, factors, risks, adjusted=False))
+    if factors.adjusted_for:
+        rows += _rows(tested, factors, {m: r for m, r in risks.items() if m not in unadjusted}, adjusted=True)
+    rows.sort(key=lambda row: list(risks).index(row["model"]))
+    return pd.DataFrame([row | {"cohort": cohort} for row in rows], columns=COLUMNS).astype(
+        {"adjusted": bool}
+    )

@@ -1,16 +1,19 @@
-"""The scores of one model's predictions for one set of held-out patients."""
+"""The scores of one model's predictions for held-out patients."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from gsmodels.arrays import Bools, Floats, Ints
 from gsmodels.data.cohort import Cohort
+from gsmodels.scoring.records import Split
+from gsmodels.scoring.tested import Measured, Tested
 from gsmodels.scoring.timeline import Timeline
-from gsmodels.stats.concordance import concordant_pairs, dynamic_auc, pair_influence, pairs_of_each, ratio
+from gsmodels.stats.concordance import pairs_of_each, ratio
 from gsmodels.stats.curves import KaplanMeier
-from gsmodels.stats.hazards import cox_coefficient, cox_influence
+from gsmodels.stats.groups import Groups
+from gsmodels.stats.hazards import cox_coefficient
+from gsmodels.stats.intervals import Estimate, wald
 
 C_INDEX, INTEGRATED_BRIER, SLOPE = "c_index", "integrated_brier", "calibration_slope"
 
@@ -43,9 +46,6 @@ class Outcomes:
     counted: Bools
     survival: Floats
 
-    def brier(self) -> Floats:
-        return ratio((self.weights * (self.alive - self.survival) ** 2).sum(axis=0), self.counted.sum(axis=0))
-
     def predicted(self) -> Floats:
         return ratio(self.survival.sum(axis=0), self.counted.sum(axis=0))
 
@@ -68,7 +68,7 @@ class Scorer:
     """
 
     def __init__(self, cohort: Cohort, timeline: Timeline) -> None:
-        self.time, self.event, self.timeline = cohort.time, cohort.event, timeline
+        self.cohort, self.time, self.event, self.timeline = cohort, cohort.time, cohort.event, timeline
         self.strata = cohort.stratum_codes
         self.stratum_names = [] if cohort.strata is None else np.unique(cohort.strata.to_numpy()).tolist()
         self.event_weights = np.zeros(len(cohort))
@@ -77,7 +77,7 @@ class Scorer:
             rows = self.strata == code
             time, event = self.time[rows], self.event[rows]
             uncensored = KaplanMeier.of_censoring(time, event)
-            self.event_weights[rows] = np.nan_to_num(ratio(event * 1.0, uncensored.at(time)))
+            self.event_weights[rows] = np.nan_to_num(ratio(event * 1.0, uncensored.before(time)))
             followed = timeline.grid < time.max()
             self._grid_weights[code, followed] = 1 / uncensored.at(timeline.grid[followed])
 
@@ -89,84 +89,85 @@ class Scorer:
         weights = np.where(alive, grid_weights, self.event_weights[rows, None]) * counted
         return Outcomes(alive, weights, counted, np.where(counted, survival, 0))
 
-    def _ranking(self, rows: Ints, risk: Floats) -> dict[str, float]:
-        time, event, strata = self.time[rows], self.event[rows], self.strata[rows]
-        weights = self.event_weights[rows]
-        right, pairs = concordant_pairs(time, event, risk, strata)
-        uno = weights**2 * (time < self.timeline.span[1])
-        scores = {C_INDEX: ratio(right.sum(), pairs.sum()), "uno_c_index": ratio(right @ uno, pairs @ uno)}
-        if count := len(self.stratum_names):
-            scores["c_index_pooled"] = ratio(*(part.sum() for part in concordant_pairs(time, event, risk)))
-            each = ratio(np.bincount(strata, right, count), np.bincount(strata, pairs, count))  # type: ignore[arg-type]
-            scores |= zip(map(in_stratum, self.stratum_names), each, strict=True)
-        aucs = {
-            at_time("auc", t): dynamic_auc(time, event, risk, t, weights, strata)
-            for t in self.timeline.scored
-        }
-        return {name: float(value) for name, value in scores.items()} | aucs
+    def _freedom(self, tested: Tested, at: float) -> int:
+        """For a score at one time, which sets the events until then against the patients followed beyond."""
+        return min(tested.count(tested.event & (tested.time <= at)), tested.count(tested.time > at)) - 1
 
-    def _slope_data(self, rows: Ints, status: Outcomes) -> tuple[Floats, Bools, Floats, Ints]:
-        """For the patients with a curve: time, event, the log of the mean cumulative hazard, and stratum."""
-        positive = np.maximum(status.survival, np.finfo(status.survival.dtype).tiny)
-        hazard = np.where(status.counted, -np.log(positive, dtype=np.float64), 0)
-        has_curve = status.counted.any(axis=1)
-        mean_hazard = ratio(hazard.sum(axis=1), status.counted.sum(axis=1))[has_curve]
-        rows, predictor = rows[has_curve], np.log(np.maximum(mean_hazard, 1e-7))
-        return self.time[rows], self.event[rows], predictor, self.strata[rows]
-
-    def score(self, rows: Ints, risk: Floats, survival: Floats) -> dict[str, float]:
-        """Every metric that one test set gives; NaN where it is undefined."""
-        timeline, status = self.timeline, self.status(rows, survival)
-        (start, end), brier = timeline.span, status.brier()
-        inside, indices = timeline.grid <= end, timeline.indices(timeline.scored)
-        scores = self._ranking(rows, risk)
-        scores[INTEGRATED_BRIER] = float(np.trapezoid(brier[inside], timeline.grid[inside]) / (end - start))
-        scores[SLOPE] = cox_coefficient(*self._slope_data(rows, status))[0]
-        for name, values in {
-            "brier": brier,
-            "calibration_gap": status.predicted() - status.observed(),
-        }.items():
-            scores |= {
-                at_time(name, timeline.grid[position]): float(values[position]) for position in indices
-            }
-        return scores
-
-    def _ranking_influences(self, rows: Ints, risk: Floats) -> Iterator[tuple[str, Floats]]:
-        time, event, strata = self.time[rows], self.event[rows], self.strata[rows]
-        weights = self.event_weights[rows]
+    def _ranking(self, tested: Tested, risk: Floats) -> dict[str, Measured]:
+        time, event, strata, weights = (
+            tested.time,
+            tested.event,
+            tested.strata,
+            self.event_weights[tested.rows],
+        )
         right, pairs = pairs_of_each(time, event, risk, strata)
-        yield C_INDEX, pair_influence(right, pairs)
-        uno = weights**2 * (time < self.timeline.span[1])
-        yield "uno_c_index", pair_influence(*pairs_of_each(time, event, risk, strata, uno))
+        early, freedom = time < self.timeline.span[1], tested.count(event) - 1
+        uno = pairs_of_each(time, event, risk, strata, weights**2 * early)
+        found = {
+            C_INDEX: tested.share_of_pairs(right, pairs, freedom),
+            "uno_c_index": tested.share_of_pairs(*uno, tested.count(event & early) - 1),
+        }
         if self.stratum_names:
-            yield "c_index_pooled", pair_influence(*pairs_of_each(time, event, risk))
+            found["c_index_pooled"] = tested.share_of_pairs(
+                *pairs_of_each(time, event, risk, tested.split), freedom
+            )
         for code, name in enumerate(self.stratum_names):
-            yield in_stratum(name), pair_influence(right * (strata == code), pairs * (strata == code))
+            own = self.strata[tested.rows] == code
+            found[in_stratum(name)] = tested.share_of_pairs(
+                right * own, pairs * own, tested.count(event & own) - 1
+            )
         for at in self.timeline.scored:
             # A patient who was censored by then is put before every case, and so is in no pair.
             case = event & (time <= at)
-            order = 2.0 * (time > at) + case
-            yield at_time("auc", at), pair_influence(*pairs_of_each(order, case, risk, strata, weights))
-
-    def influences(self, rows: Ints, risk: Floats, survival: Floats) -> dict[str, Floats]:
-        """For each metric of `score`, its derivative by each patient's weight.
-
-        The censoring weights are taken as known. The sum of the squares is the metric's variance in one test
-        set (the infinitesimal jackknife), and two models' influences subtract to give a paired difference's.
-        """
-        timeline, status = self.timeline, self.status(rows, survival)
-        found = dict(self._ranking_influences(rows, risk))
-        counted, (start, end) = status.counted.sum(axis=0), timeline.span
-        losses = status.weights * (status.alive - status.survival) ** 2
-        brier = ratio(losses - status.brier() * status.counted, counted)
-        gap = ratio(status.survival - status.predicted() * status.counted, counted)
-        gap -= ratio(status.weights * (status.alive - status.observed()), status.weights.sum(axis=0))
-        inside = timeline.grid <= end
-        found[INTEGRATED_BRIER] = np.asarray(np.trapezoid(brier[:, inside], timeline.grid[inside])) / (
-            end - start
-        )
-        found[SLOPE] = np.zeros(len(rows))
-        found[SLOPE][status.counted.any(axis=1)] = cox_influence(*self._slope_data(rows, status))
-        for name, values in {"brier": brier, "calibration_gap": gap}.items():
-            found |= {at_time(name, at): values[:, timeline.indices(at)].copy() for at in timeline.scored}
+            counts = pairs_of_each(2.0 * (time > at) + case, case, risk, strata, weights)
+            found[at_time("auc", at)] = tested.share_of_pairs(*counts, self._freedom(tested, at))
         return found
+
+    def measure(self, tested: Tested, risk: Floats, survival: Floats) -> dict[str, Measured]:
+        """Every metric but the slope. The influences take the censoring weights as known."""
+        timeline, status = self.timeline, self.status(tested.rows, survival)
+        found, (start, end) = self._ranking(tested, risk), timeline.span
+        inside, scored = timeline.grid <= end, timeline.indices(timeline.scored)
+        losses = status.weights * (status.alive - status.survival) ** 2
+        brier = tested.mean(
+            losses, status.counted * 1.0, tested.count(tested.event & (tested.time <= end)) - 1
+        )
+        areas = np.asarray(np.trapezoid(np.eye(inside.sum()), timeline.grid[inside])) / (end - start)
+        found[INTEGRATED_BRIER] = Measured(
+            brier.values[:, inside] @ areas, brier.influence[:, inside] @ areas, brier.freedom
+        )
+        predicted = tested.mean(status.survival[:, scored] * 1.0, status.counted[:, scored] * 1.0, np.inf)
+        observed = tested.mean((status.weights * status.alive)[:, scored], status.weights[:, scored], np.inf)
+        at_times = {
+            "brier": (brier, scored),
+            "calibration_gap": (predicted.minus(observed), range(len(scored))),
+        }
+        for name, (each, columns) in at_times.items():
+            for at, column in zip(timeline.scored, columns, strict=True):
+                found[at_time(name, at)] = Measured(
+                    each.values[:, column], each.influence[:, column].copy(), self._freedom(tested, at)
+                )
+        return found
+
+    def score(self, rows: Ints, risk: Floats, survival: Floats) -> dict[str, float]:
+        """Every metric of one test set; NaN where it is undefined."""
+        tested = Tested.of(self.cohort, [Split(0, 0, rows[:0], rows)])
+        found = {name: one.values.item() for name, one in self.measure(tested, risk, survival).items()}
+        return found | {SLOPE: self.slope(tested, survival)[1].value}
+
+    def slope(self, tested: Tested, survival: Floats) -> tuple[Floats, Estimate]:
+        """The Cox coefficient of the log of the mean cumulative hazard: in each split, and over all."""
+        status = self.status(tested.rows, survival)
+        positive = np.maximum(status.survival, np.finfo(status.survival.dtype).tiny)
+        hazard = np.where(status.counted, -np.log(positive, dtype=np.float64), 0)
+        predictor = np.log(np.maximum(ratio(hazard.sum(axis=1), status.counted.sum(axis=1)), 1e-7))
+        found = []
+        for split in range(tested.splits):
+            own = (tested.split == split) & np.isfinite(predictor)
+            event, groups = tested.event[own], Groups(tested.patients[own])
+            found.append(cox_coefficient(tested.time[own], event, predictor[own], tested.strata[own], groups))
+        slopes = np.array(found)[:, 0]
+        # A small fold's slope can be wild, which the folds' spread shows better than their own variances.
+        return slopes, tested.resampling.mean(slopes) if len(found) > 1 else wald(
+            *found[0], groups.freedom(event)
+        )

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from gsmodels.arrays import Floats
 from gsmodels.readers.cohort_list import POOLED
@@ -15,26 +14,33 @@ from gsmodels.registry import NULL_MODEL
 from gsmodels.scoring.hazard_ratios import COLUMNS
 from gsmodels.scoring.metrics import C_INDEX
 from gsmodels.scoring.scores import Scores
-from gsmodels.stats.intervals import Estimate, to_logit
+from gsmodels.stats.intervals import Estimate, implied_variance, share_interval
 from gsmodels.stats.meta_analysis import random_effects
 
 _POOLED_COLUMNS = ["cohorts", "tau2", "i2", "p_heterogeneity", "hartung_knapp_low", "hartung_knapp_high"]
 
 
-def _pooled_row(rows: pd.DataFrame) -> dict[str, Any]:
-    pooled = random_effects(np.log(rows["hr"].to_numpy()), rows["se"].to_numpy() ** 2)
+def _by_events(estimates: Floats, events: Floats, *, cross_trained: bool) -> Estimate:
+    """Pool rows of a value and its interval. With these weights the pooled C-indices subtract exactly."""
+    values, low, high = estimates.T
+    return random_effects(values, implied_variance(low, high), events, cross_trained=cross_trained).estimate
+
+
+def _pooled_row(rows: pd.DataFrame, *, cross_trained: bool) -> dict[str, Any]:
+    values, low, high = np.log(rows[["hr", "low", "high"]].to_numpy()).T
+    pooled = random_effects(values, implied_variance(low, high), cross_trained=cross_trained)
     log_ratio, cautious = pooled.estimate, pooled.cautious.exp()
     row: dict[str, Any] = dict(zip(("hr", "low", "high", "p"), log_ratio.exp(), strict=True))
-    row["se"] = (log_ratio.high - log_ratio.value) / special.ndtri(0.975)
-    row |= zip(_POOLED_COLUMNS, (len(rows), pooled.tau2, pooled.i2, pooled.q_p, *cautious[1:3]), strict=True)
+    row |= {"se": np.sqrt(implied_variance(log_ratio.low, log_ratio.high)), "reason": ""}
     for column in "adjusted_for", "lacks":  # what any of the cohorts has, and what any of them lacks
         row[column] = ", ".join(dict.fromkeys(n for text in rows[column] for n in text.split(", ") if n))
-    ranked = rows[rows["c_index"].between(0, 1, inclusive="neither") & (rows["c_se"] > 0)]
-    if len(ranked) > 1:
-        logits = np.array([to_logit(c, se**2) for c, se in ranked[["c_index", "c_se"]].to_numpy()])
-        c_index = special.expit(random_effects(*logits.T).estimate[:3])
-        row |= zip(("c_index", "c_low", "c_high"), c_index, strict=True)
-    return row | dict(rows[["patients", "events"]].sum().to_dict())
+    row |= zip(_POOLED_COLUMNS, (len(rows), pooled.tau2, pooled.i2, pooled.q_p, *cautious[1:3]), strict=True)
+    ranked = rows[["c_index", "c_low", "c_high", "events"]].to_numpy(float)
+    if len(ranked := ranked[ranked[:, 2] > ranked[:, 1]]) > 1:
+        found = _by_events(ranked[:, :3], ranked[:, 3], cross_trained=cross_trained)
+        interval = share_interval(found.value, implied_variance(found.low, found.high))
+        row |= zip(("c_index", "c_low", "c_high"), interval, strict=False)
+    return row | {column: rows[column].sum() for column in ("patients", "events")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +91,10 @@ class PooledScores:
         table = pd.concat([one.hazard_ratios for one in self.evaluations.values()], ignore_index=True)
         keys = ["model", "subgroup", "adjusted"]
         pooled = [
-            dict(zip(keys, labels, strict=True)) | {"cohort": POOLED} | _pooled_row(rows)
-            for labels, rows in table[table["se"] > 0].groupby(keys, sort=False)
+            dict(zip(keys, labels, strict=True))
+            | {"cohort": POOLED}
+            | _pooled_row(rows, cross_trained=self.left_out)
+            for labels, rows in table[table["low"] > 0].groupby(keys, sort=False)
             if len(rows) > 1
         ]
         rows = [*table.to_dict("records"), *pooled]
@@ -96,10 +104,10 @@ class PooledScores:
         """The paired difference between two models, pooled over the cohorts that have both."""
         both = [one for one in self.evaluations.values() if {model, reference} <= one.scores.keys()]
         each = [one.difference(model, reference, metric) for one in both]
-        variances: Floats = np.array([one.variance(model, metric, reference)[0] for one in both])
-        if (usable := variances > 0).sum() > 1:
-            return random_effects(np.array([e.value for e in each])[usable], variances[usable]).estimate
-        return next((e for e, ok in zip(each, usable, strict=True) if ok), each[0] if each else Estimate())
+        if len(usable := [index for index, one in enumerate(each) if one.high > one.low]) > 1:
+            events = np.array([both[index].cohort.event.sum() for index in usable])
+            return _by_events(np.array(each)[usable, :3], events, cross_trained=self.left_out)
+        return each[usable[0]] if usable else each[0] if each else Estimate()
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:

@@ -15,12 +15,15 @@ from gsmodels.calibration.prediction import RISK_GROUPS, survival_column
 from gsmodels.data.cohort import Cohort
 from gsmodels.registry import CLINICAL_MODEL, NULL_MODEL, PRIOR_MODEL
 from gsmodels.scoring.factors import Factors
-from gsmodels.scoring.hazard_ratios import HazardRatios, Risks, standardized
+from gsmodels.scoring.hazard_ratios import CoxModels, Risks, hazard_table, standardized
 from gsmodels.scoring.metrics import C_INDEX, INTEGRATED_BRIER, SLOPE, Scorer, at_time, bounds
 from gsmodels.scoring.records import Results, Split
+from gsmodels.scoring.tested import Measured, Tested
 from gsmodels.scoring.timeline import Timeline
-from gsmodels.stats.hazards import cox_coefficient, log_rank_z
-from gsmodels.stats.intervals import Estimate, Resampling, share_interval, wald
+from gsmodels.stats.curves import KaplanMeier
+from gsmodels.stats.groups import Groups
+from gsmodels.stats.hazards import log_rank_z
+from gsmodels.stats.intervals import Estimate, share_interval, wald
 
 BEST_BASELINE, PANEL, CLINICAL, NULL = "best baseline", "panel baseline", "clinical model", "no information"
 PRIOR, OTHER_MODEL = "pan-cancer prior", "other model"
@@ -76,61 +79,51 @@ class Scores:
         return [[p for p, label in enumerate(labels) if label == repeat] for repeat in dict.fromkeys(labels)]
 
     @cached_property
-    def resampling(self) -> Resampling:
-        tested, trained = np.mean([(len(split.test), len(split.train)) for split in self.splits], axis=0)
-        return Resampling(
-            0 if len(self.splits) == 1 else tested / trained, len(self.splits) / len(self.repeats)
-        )
+    def tested(self) -> Tested:
+        return Tested.of(self.cohort, self.splits)
+
+    def _risk(self, model: str) -> Floats:
+        return np.concatenate([fold.risk for fold in self.results.held_out[model]], dtype=np.float64)
+
+    def _survival(self, model: str) -> Floats:
+        return np.concatenate([fold.survival for fold in self.results.held_out[model]])
+
+    @cached_property
+    def _measured(self) -> dict[str, dict[str, Measured]]:
+        measure = self.scorer.measure
+        return {
+            name: measure(self.tested, self._risk(name), self._survival(name))
+            for name in self.results.held_out
+        }
+
+    @cached_property
+    def _slopes(self) -> dict[str, tuple[Floats, Estimate]]:
+        return {name: self.scorer.slope(self.tested, self._survival(name)) for name in self.results.held_out}
 
     @cached_property
     def scores(self) -> dict[str, pd.DataFrame]:
         """Each model's metrics, one row a split."""
         return {
             name: pd.DataFrame(
-                self.scorer.score(split.test, fold.risk, fold.survival)
-                for split, fold in zip(self.splits, folds, strict=True)
+                {key: one.values for key, one in found.items()} | {SLOPE: self._slopes[name][0]}
             )
-            for name, folds in self.results.held_out.items()
+            for name, found in self._measured.items()
         }
-
-    @cached_property
-    def _influences(self) -> dict[str, dict[str, Floats]]:
-        """With one split: the influence of every patient, or group of related samples, on each score."""
-        rows, groups = self.splits[0].test, self.cohort.groups
-        codes = np.arange(len(rows)) if groups is None else pd.factorize(groups[rows])[0]
-        return {
-            name: {
-                metric: np.bincount(codes, values).astype(float)
-                for metric, values in self.scorer.influences(rows, fold.risk, fold.survival).items()
-            }
-            for name, (fold,) in self.results.held_out.items()
-        }
-
-    def variance(self, model: str, metric: str, reference: str | None = None) -> tuple[float, float]:
-        """With one split: the variance of a score or of a paired difference, and its degrees of freedom."""
-        influence = self._influences[model][metric] - (
-            self._influences[reference][metric] if reference else 0
-        )
-        # What limits the precision of a survival study is its events.
-        freedom = min(int(self.cohort.event[self.splits[0].test].sum()), len(influence)) - 1
-        return (float(influence @ influence), freedom) if freedom > 0 else (np.nan, 1)
 
     def estimate(self, model: str, metric: str) -> Estimate:
         """A model's score, with its 95% interval."""
-        scores = self.scores[model][metric].to_numpy()
-        if len(scores) > 1:
-            estimate = self.resampling.mean(scores)
-        else:
-            interval = share_interval if bounds(metric) == (0, 1) else wald
-            estimate = interval(scores.item(), *self.variance(model, metric))
-        return Estimate(*np.clip(estimate[:3], *bounds(metric)))
+        if metric == SLOPE:
+            return Estimate(*self._slopes[model][1][:3])
+        interval = share_interval if bounds(metric) == (0, 1) else wald
+        return Estimate(*interval(*self.tested.summary(self._measured[model][metric]))[:3])
 
     def difference(self, model: str, reference: str, metric: str) -> Estimate:
-        """The model's score minus the reference's, paired by split or, in a single split, by patient."""
-        differences = (self.scores[model][metric] - self.scores[reference][metric]).to_numpy()
-        if len(differences) > 1:
-            return self.resampling.mean(differences)
-        return wald(differences.item(), *self.variance(model, metric, reference))
+        """The model's score minus the reference's, paired by patient."""
+        if metric == SLOPE:
+            return self.tested.resampling.mean(self._slopes[model][0] - self._slopes[reference][0])
+        return wald(
+            *self.tested.summary(self._measured[model][metric].minus(self._measured[reference][metric]))
+        )
 
     def own_thirds(self, model: str) -> bool:
         """Whether the risk groups are this cohort's thirds, because the model's own don't fit the cohort.
@@ -159,26 +152,31 @@ class Scores:
         rows, splits, groups, survival = map(np.concatenate, zip(*parts, strict=True))
         return rows, splits, groups, survival
 
+    def band(self, rows: Ints, times: Floats) -> tuple[Floats, Floats]:
+        """The 95% interval of the Kaplan-Meier curve of patients whom a model picked."""
+        time, event, labels = self.cohort.time[rows], self.cohort.event[rows], self.cohort.groups
+        curve, groups = KaplanMeier.of_survival(time, event), Groups(None if labels is None else labels[rows])
+        effect = curve.design_effect(time, event, groups, times) if groups.any else 1.0
+        return curve.interval(times, effect * self.tested.resampling.inflation(1))
+
     def group_contrast(self, model: str) -> dict[str, Estimate]:
         """The high-risk group against the low, comparing patients within a fold and stratum."""
-        statistics = []
+        tested = self.tested
+        groups = np.concatenate([self._groups(model, at) for at in range(len(self.splits))])
+        high = groups == len(RISK_GROUPS) - 1
+        ends = high | (groups == 0)
+        models = CoxModels(tested, np.empty((len(self.cohort), 0)), ends)
+        fits = models.fit(high)
+        row, roots = models.effect(fits), []
         for repeat in range(len(self.repeats)):
-            rows, splits, groups, _ = self.pooled(model, repeat)
-            high = groups == len(RISK_GROUPS) - 1
-            ends = high | (groups == 0)
-            compared = (self.scorer.strata[rows] * len(self.splits) + splits)[ends]
-            time, event, high = self.cohort.time[rows[ends]], self.cohort.event[rows[ends]], high[ends]
-            statistics.append(
-                (*cox_coefficient(time, event, high * 1.0, compared), log_rank_z(time, event, high, compared))
-            )
-        log_ratios, variances, roots = np.array(statistics).T
-        ratio, root = (
-            self.resampling.pooled(log_ratios, variances),
-            self.resampling.pooled(roots, np.ones_like(roots)),
-        )
+            own = ends & (tested.repeat == repeat)
+            compared = tested.time[own], tested.event[own], high[own], tested.strata[own]
+            roots.append(log_rank_z(*compared, Groups(tested.patients[own])))
+        freedom = min((fit.freedom for fit in fits), default=0)
+        root = tested.resampling.pooled(np.array(roots), np.ones(len(roots)), freedom)
         size, half = abs(root.value), root.high - root.value
         return {
-            "hazard_ratio": ratio.exp(),
+            "hazard_ratio": Estimate(*(row.get(column, np.nan) for column in ("hr", "low", "high", "p"))),
             "log_rank_chi2": Estimate(size**2, max(size - half, 0) ** 2, (size + half) ** 2, root.p),
         }
 
@@ -212,27 +210,25 @@ class Scores:
         off = self.worst_gap(model) is not None or slope.high < 1 or slope.low > 1
         return bool(withheld <= MOST_WITHHELD and not off)
 
+    def _unit_risk(self, model: str) -> Floats:
+        return np.concatenate(
+            [
+                standardized(fold.risk.astype(float), self.scorer.strata[split.test])
+                for split, fold in zip(self.splits, self.results.held_out[model], strict=True)
+            ]
+        )
+
     def risks(self, model: str, repeat: int = 0) -> Risks:
         """One repeat's test patients, in the order of `pooled`, with their standardised risks."""
-        parts = [
-            (rows, standardized(fold.risk.astype(float), strata), strata * len(self.splits) + at)
-            for at in self.repeats[repeat]
-            for rows, fold in [(self.splits[at].test, self.results.held_out[model][at])]
-            for strata in [self.scorer.strata[rows]]
-        ]
-        return Risks(*map(np.concatenate, zip(*parts, strict=True)))
+        own = self.tested.repeat == repeat
+        return Risks(self.tested.rows[own], self._unit_risk(model)[own], self.tested.strata[own])
 
     @cached_property
     def hazard_ratios(self) -> pd.DataFrame:
         """`hazard_ratios.csv`: for one standard deviation of each model's risk, alone and adjusted."""
-        risks = {
-            name: [self.risks(name, repeat) for repeat in range(len(self.repeats))]
-            for name in self.results.held_out
-            if name != NULL_MODEL
-        }
-        test = self.external or bool(self.factors.adjust or self.factors.subgroups)
-        fits = HazardRatios(self.cohort, self.factors, self.resampling, test)
-        return fits.table(risks, self.name, unadjusted=[CLINICAL_MODEL])
+        names = [name for name in self.results.held_out if name != NULL_MODEL]
+        risks = {name: (self._risk(name), self._unit_risk(name)) for name in names}
+        return hazard_table(self.tested, self.factors, risks, self.name, unadjusted=[CLINICAL_MODEL])
 
     def best(self, metric: str, *, baseline: bool) -> str | None:
         """The best of the baselines, or of the other models."""

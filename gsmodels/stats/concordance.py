@@ -85,14 +85,6 @@ def pairs_of_each(
     )
 
 
-def pair_influence(right: Floats, pairs: Floats) -> Floats:
-    """The derivative of a concordance by each patient's weight, from `pairs_of_each`.
-
-    The sum of their squares is the concordance's variance by the infinitesimal jackknife.
-    """
-    return ratio(right - ratio(right.sum(), pairs.sum()) * pairs, pairs.sum() / 2)
-
-
 def ratio(numerator: Floats | float, denominator: Floats | float) -> Floats:
     """The quotient, and NaN where there is nothing to divide by."""
     return np.asarray(numerator / np.where(np.asarray(denominator) > 0, denominator, np.nan))
@@ -109,22 +101,8 @@ def harrell_c(time: Floats, event: Bools, risk: Floats, strata: Ints | None = No
     return float(ratio(right.sum(), pairs.sum()))
 
 
-def dynamic_auc(
-    time: Floats, event: Bools, risk: Floats, at: float, weights: Floats, strata: Ints | None = None
-) -> float:
-    """The chance that a patient with an event by time `at` has a higher risk than one followed beyond it.
-
-    `weights` are the patients' inverse probabilities of being uncensored at their own event.
-    """
-    beyond = time > at
-    known = beyond | event
-    within = None if strata is None else strata[known]
-    right, pairs = concordant_pairs(beyond[known], ~beyond[known], risk[known], within)
-    return float(ratio(right @ weights[known], pairs @ weights[known]))
-
-
 def roc_curve(time: Floats, event: Bools, risk: Floats, at: float, weights: Floats) -> tuple[Floats, Floats]:
-    """False and true positive rates at each threshold, for an event by `at`. Its area is `dynamic_auc`."""
+    """False and true positive rates at each threshold, for an event by `at`."""
     ranks = np.unique(-risk, return_inverse=True)[1]
     controls, cases = (
         np.r_[0, np.bincount(ranks, mass).cumsum()] for mass in (time > at, weights * event * (time <= at))

@@ -1,4 +1,4 @@
-"""One test set's intervals: against the jackknife by deletion, and by their coverage."""
+"""One test set's intervals: against the jackknife by deletion."""
 
 from dataclasses import replace
 
@@ -9,9 +9,10 @@ import pytest
 from gsmodels.data.simulate import simulate
 from gsmodels.evaluation.random_sets import first_components
 from gsmodels.scoring.metrics import Scorer
+from gsmodels.scoring.records import Split
+from gsmodels.scoring.tested import Tested
 from gsmodels.scoring.timeline import make_timeline
-from gsmodels.stats.concordance import dynamic_auc, harrell_c, pair_influence, pairs_of_each, roc_curve
-from gsmodels.stats.intervals import share_interval
+from gsmodels.stats.concordance import pairs_of_each, roc_curve
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -35,32 +36,23 @@ def test_every_metrics_influence_is_what_deleting_a_patient_does():
     cohort = replace(truth.cohort, strata=pd.Series(["a", "b"] * 80))
     timeline = make_timeline(cohort, [365, 1000], np.inf)
     scorer, rows, survival = Scorer(cohort, timeline), np.arange(160), truth.survival(timeline.grid)
-    whole = pd.Series(scorer.score(rows, truth.risk, survival))
+    whole = scorer.measure(Tested.of(cohort, [Split(0, 0, rows[:0], rows)]), truth.risk, survival)
     others = [np.delete(rows, row) for row in rows]
-    changes = whole - pd.DataFrame(scorer.score(kept, truth.risk[kept], survival[kept]) for kept in others)
-    influences = scorer.influences(rows, truth.risk, survival)
-    assert set(influences) == set(whole.index)
-    for metric, influence in influences.items():
-        assert np.linalg.norm(influence - changes[metric]) < 0.12 * np.linalg.norm(influence), metric
-
-
-def test_the_interval_of_a_small_cohorts_c_index_covers_the_truth():
-    truth = simulate(24_000, 4, planted=2)
-    time, event, covered = truth.cohort.time, truth.cohort.event, []
-    expected = harrell_c(time, event, truth.risk)
-    for rows in np.arange(24_000).reshape(-1, 40):
-        data = time[rows], event[rows], truth.risk[rows]
-        influence = pair_influence(*pairs_of_each(*data))
-        found = share_interval(harrell_c(*data), influence @ influence, event[rows].sum() - 1)
-        covered.append(found.low < expected < found.high)
-    assert 0.92 < np.mean(covered) < 0.98
+    tested = Tested.of(cohort, [Split(0, 0, np.setdiff1d(rows, kept), kept) for kept in others])
+    without = scorer.measure(tested, truth.risk[tested.rows], survival[tested.rows])
+    assert len(whole) == 12
+    for metric, (value, influence, _) in whole.items():
+        changes = value - without[metric].values
+        assert np.linalg.norm(influence - changes) < 0.12 * np.linalg.norm(influence), metric
 
 
 def test_the_area_under_the_roc_curve_is_the_auc():
     truth = simulate(200, 5, planted=2)
-    data = truth.cohort.time, truth.cohort.event, truth.risk.round(1), 700, np.linspace(1, 2, 200)
-    false, true = roc_curve(*data)
-    assert np.trapezoid(true, false) == pytest.approx(dynamic_auc(*data))
+    cohort, risk, timeline = truth.cohort, truth.risk.round(1), make_timeline(truth.cohort, [700], np.inf)
+    scorer = Scorer(cohort, timeline)
+    false, true = roc_curve(cohort.time, cohort.event, risk, 700, scorer.event_weights)
+    auc = scorer.score(np.arange(200), risk, truth.survival(timeline.grid))["auc_700"]
+    assert np.trapezoid(true, false) == pytest.approx(auc)
 
 
 def test_a_random_sets_score_is_its_first_principal_component():

@@ -8,6 +8,7 @@ import pytest
 from lifelines import CoxPHFitter, KaplanMeierFitter
 from lifelines.statistics import logrank_test
 from lifelines.utils import concordance_index
+from scipy import stats
 from sksurv import metrics as oracle
 from sksurv.util import Surv
 
@@ -22,11 +23,12 @@ from gsmodels.stats.hazards import cox_coefficient, log_rank_z
 SEEDS = pytest.mark.parametrize("seed", range(6))
 
 
-def tied(seed, patients=160):
+def tied(seed, patients=160, apart=0):
     """A simulation in whole multiples of 100 days, with rounded risks and three strata."""
     truth = simulate(patients, 10, seed=seed)
-    time = truth.cohort.time // 100 * 100
-    cohort = replace(truth.cohort, time=time, event=truth.cohort.event & (time < time.max()))
+    # Censorings come just after the events of their day, where scikit-survival's weights are right.
+    time = truth.cohort.time // 100 * 100 + apart * ~truth.cohort.event
+    cohort = replace(truth.cohort, time=time, event=truth.cohort.event & (time < time.max() - apart))
     return truth, cohort, truth.risk.round(1), np.random.default_rng(seed).integers(3, size=patients)
 
 
@@ -69,7 +71,7 @@ def test_c_index_is_undefined_without_pairs_or_with_a_missing_risk():
 
 @SEEDS
 def test_censoring_weighted_metrics_match_scikit_survival(seed):
-    truth, cohort, risk, _ = tied(seed)
+    truth, cohort, risk, _ = tied(seed, apart=1)
     timeline = make_timeline(cohort, [200, 700, 1500], np.inf)
     rows = np.arange(0, len(cohort), 2)
     survival = truth.survival(timeline.grid)[rows] ** 1.5
@@ -92,7 +94,7 @@ def test_censoring_weighted_metrics_match_scikit_survival(seed):
 
 
 def test_strata_are_scored_within_each_and_pooled():
-    truth, cohort, risk, codes = tied(0)
+    truth, cohort, risk, codes = tied(0, apart=1)
     cohort = replace(cohort, strata=pd.Series(np.array(["b", "a", "c"])[codes], name="type"))
     timeline, rows = make_timeline(cohort, [700], np.inf), np.arange(len(cohort))
     survival, risk = truth.survival(timeline.grid), risk + 10 * codes
@@ -146,9 +148,11 @@ def test_kaplan_meier_and_its_interval_match_lifelines(seed):
         KaplanMeier.of_survival(cohort.time, cohort.event),
     )
     np.testing.assert_allclose(ours.at(theirs.timeline), theirs.survival_function_.iloc[:, 0], atol=1e-9)
-    np.testing.assert_allclose(
-        np.transpose(ours.interval(theirs.timeline)), theirs.confidence_interval_, atol=1e-9
-    )
+    inside = theirs.timeline[ours.at(theirs.timeline) < 1]
+    expected = theirs.confidence_interval_.loc[inside]
+    np.testing.assert_allclose(np.transpose(ours.interval(inside)), expected, atol=1e-9)
+    before = stats.binomtest(len(cohort), len(cohort)).proportion_ci()
+    assert np.ravel(ours.interval(np.array([-1.0]))) == pytest.approx(before)
     assert ours.median() == theirs.median_survival_time_
     assert np.isnan(ours.at(np.array([1e6]))[0])
 

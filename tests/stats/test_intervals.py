@@ -3,23 +3,35 @@ import pytest
 from scipy import stats
 
 from gsmodels.data.simulate import simulate
-from gsmodels.evaluation.splits import make_splits
-from gsmodels.stats.concordance import harrell_c
-from gsmodels.stats.intervals import Resampling
+from gsmodels.evaluation.splits import holdout_splits, make_splits
+from gsmodels.scoring.tested import Tested
+from gsmodels.stats.intervals import Resampling, share_interval
+
+COHORT = simulate(100, 5).cohort
 
 
-def test_the_interval_is_nadeau_and_bengios():
+def test_the_spread_of_scores_gives_nadeau_and_bengios_interval():
     scores = np.random.default_rng(0).normal(0.02, 0.05, 15)
     error = np.sqrt((1 / 15 + 1 / 4) * scores.var(ddof=1))
-    estimate = Resampling(1 / 4, 5).mean(np.r_[scores, np.nan])
+    estimate = Resampling(1 / 5, 5).mean(np.r_[scores, np.nan])
     assert estimate[1:3] == pytest.approx(stats.t.interval(0.95, 14, scores.mean(), error))
     assert estimate.p == pytest.approx(2 * stats.t.sf(abs(scores.mean()) / error, 14))
 
 
-def test_more_repeats_cannot_shrink_an_interval_to_nothing():
-    resampling, scores = Resampling(1 / 4, 5), np.random.default_rng(0).normal(size=5000)
-    assert resampling.mean(scores).high > 0.9
-    assert resampling.pooled(np.zeros(1000), np.ones(1000)).high > 1.96
+@pytest.mark.parametrize(
+    "splits",
+    [
+        make_splits(COHORT, 2, 1),
+        make_splits(COHORT, 5, 1),
+        make_splits(COHORT, 5, 8),
+        holdout_splits(COHORT, 5, 9, 0),
+    ],
+)
+def test_the_overlap_of_splits_gives_the_variance_of_a_score_that_learnt_noise(splits):
+    noise = np.random.default_rng(0).normal(size=(100, 20_000))
+    scores = np.array([noise[one.test].sum(axis=0) * noise[one.train].sum(axis=0) for one in splits])
+    share = Tested.of(COHORT, splits).resampling.share(len(splits))
+    assert share == pytest.approx(scores.mean(axis=0).var() / scores.var(), rel=0.05)
 
 
 def test_without_overlap_a_pooled_statistic_has_walds_interval():
@@ -28,16 +40,5 @@ def test_without_overlap_a_pooled_statistic_has_walds_interval():
     )
 
 
-def test_intervals_cover_chance_where_a_plain_t_interval_does_not():
-    ours, plain = [], []
-    for seed in range(100):
-        cohort = simulate(100, 20, effect=0, seed=seed).cohort
-        genes, scores = cohort.expression - cohort.expression.mean(axis=0), []
-        for split in make_splits(cohort, 5, 4, seed):
-            early = -np.log(cohort.time[split.train])
-            risk = genes[split.test] @ (genes[split.train].T @ (early - early.mean()))
-            scores.append(harrell_c(cohort.time[split.test], cohort.event[split.test], risk))
-        for covered, overlap in (ours, 1 / 4), (plain, 0):
-            covered.append(Resampling(overlap).mean(np.array(scores) - 0.5).p > 0.05)
-    assert np.mean(ours) >= 0.85
-    assert np.mean(plain) < 0.7
+def test_a_perfect_score_or_a_single_event_claims_no_interval():
+    assert np.isnan([*share_interval(1, 0)[1:], *share_interval(0.7, 0.01, 0)[1:]]).all()
