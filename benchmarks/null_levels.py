@@ -34,7 +34,7 @@ TIMELINE = Timeline(np.array([1.0]), np.array([1.0]), np.linspace(0, 1, 5))
 Errors = Iterator[
     tuple[str, float]
 ]  # 1 for a false rejection or a miss, 0 for none, NaN if nothing is reported
-Fit = Callable[[Cohort], Predictor]
+Fit = Callable[[Cohort, Ints], Predictor]  # to some of a cohort's rows
 
 
 @dataclass(frozen=True)
@@ -103,12 +103,21 @@ class Linear:
         return Prediction(patients.samples, risk, np.array(RISK_GROUPS)[third], times, *[survival] * 3)
 
 
-def closed_form(train: Cohort, genes: slice = slice(None)) -> Linear:
+def closed_form(cohort: Cohort, rows: Ints, genes: slice = slice(None)) -> Linear:
     """One step of ridge Cox from zero."""
-    everyone, weights = np.ones((len(train), 1)), np.zeros(len(GENES))
-    residuals = RiskSets(train.time, train.event, train.stratum_codes).residuals(0 * everyone, everyone)[:, 0]
-    weights[genes] = residuals @ train.expression[:, genes] / (train.event.sum() + 100)
-    return Linear(weights, (train.event.sum() + 0.5) / train.time.sum())
+    time, event, everyone, weights = (
+        cohort.time[rows],
+        cohort.event[rows],
+        np.ones((len(rows), 1)),
+        np.zeros(len(GENES)),
+    )
+    residuals = RiskSets(time, event, cohort.stratum_codes[rows]).residuals(0 * everyone, everyone)[:, 0]
+    weights[genes] = residuals @ cohort.expression[rows, genes] / (event.sum() + 100)
+    return Linear(weights, (event.sum() + 0.5) / time.sum())
+
+
+def ridge(cohort: Cohort, rows: Ints) -> Predictor:
+    return ridge_cox(replace(cohort.take(rows), covariates=pd.DataFrame()))
 
 
 RIVAL = partial(closed_form, genes=slice(1, 3))  # few genes give the least normal scores
@@ -124,13 +133,13 @@ def population(world: World, patients: int) -> Cohort:
 
 
 def scores_of(cohort: Cohort, splits: list[Split], models: dict[str, list[Predictor]]) -> Scores:
-    bare = replace(cohort, covariates=pd.DataFrame())
-    tests = [bare.take(split.test) for split in splits]
+    def held(model: Predictor, rows: Ints) -> HeldOut:
+        found = model.predict(cohort, TIMELINE.grid)
+        groups = (found.risk_group[rows, None] == np.array(RISK_GROUPS)).argmax(axis=1)
+        return HeldOut(found.risk[rows], groups, found.survival[rows])
+
     held_out = {
-        name: [
-            HeldOut.of(model.predict(test, TIMELINE.grid)) for model, test in zip(each, tests, strict=True)
-        ]
-        for name, each in models.items()
+        name: list(map(held, each, (split.test for split in splits))) for name, each in models.items()
     }
     return Scores(cohort, splits, TIMELINE, Results(held_out))
 
@@ -224,9 +233,8 @@ def resampled(
     split: Callable[..., list[Split]] = make_splits,
 ) -> Errors:
     splits = split(cohort := world.draw(rng), seed=int(rng.integers(2**30)))
-    bare = replace(cohort, covariates=pd.DataFrame())
-    trains = [bare.take(one.train) for one in splits]
-    models = {"model": list(map(fit, trains)), "rival": list(map(RIVAL, trains))}
+    learners = {"model": fit, "rival": RIVAL}
+    models = {name: [learner(cohort, one.train) for one in splits] for name, learner in learners.items()}
     truths = {name: true_scores(world, each) for name, each in models.items()}
     yield from errors_of(world, scores_of(cohort, splits, models), truths)
 
@@ -261,12 +269,12 @@ def unlike_cohorts(rng: np.random.Generator) -> Errors:
 
 
 def left_out(sizes: list[int], rng: np.random.Generator, fit: Fit = closed_form) -> Errors:
-    everyone = replace(World(sum(sizes)).draw(rng), covariates=pd.DataFrame())
+    everyone = World(sum(sizes)).draw(rng)
     labels: Ints = np.arange(len(sizes)).repeat(sizes)
     cohorts = [everyone.take(np.flatnonzero(labels == label)) for label in range(len(sizes))]
-    trains = [everyone.take(np.flatnonzero(labels != label)) for label in range(len(sizes))]
+    trains = [np.flatnonzero(labels != label) for label in range(len(sizes))]
     yield from pooled_errors(
-        cohorts, [{"model": [fit(t)], "rival": [RIVAL(t)]} for t in trains], left_out=True
+        cohorts, [{"model": [fit(everyone, t)], "rival": [RIVAL(everyone, t)]} for t in trains], left_out=True
     )
 
 
@@ -285,12 +293,12 @@ SETTINGS: dict[str, Setting] = {name: partial(another_cohort, world) for name, w
     "folds, groups": partial(resampled, World(60, samples=4), split=partial(make_splits, repeats=1)),
     "folds, few events": partial(resampled, WORLDS["few events"], split=partial(make_splits, repeats=1)),
     "random splits": partial(resampled, World(), split=partial(holdout_splits, parts=5, repeats=5)),
-    "folds, ridge": partial(resampled, World(), fit=ridge_cox),
+    "folds, ridge": partial(resampled, World(), fit=ridge),
     "pooled": partial(several_cohorts, [WORLDS[name] for name in ("groups", "few events", "40 patients")]),
     "unlike cohorts": unlike_cohorts,
     "2 left out": partial(left_out, [100, 100]),
     "4 left out": partial(left_out, [150, 80, 50, 40]),
-    "2 left out, ridge": partial(left_out, [100, 100], fit=ridge_cox),
+    "2 left out, ridge": partial(left_out, [100, 100], fit=ridge),
 }
 
 

@@ -102,7 +102,7 @@ class PooledScores:
 
     def difference(self, model: str, reference: str, metric: str = C_INDEX) -> Estimate:
         """The paired difference between two models, pooled over the cohorts that have both."""
-        both = [one for one in self.evaluations.values() if {model, reference} <= one.scores.keys()]
+        both = [one for one in self.evaluations.values() if {model, reference} <= one.results.held_out.keys()]
         each = [one.difference(model, reference, metric) for one in both]
         if len(usable := [index for index, one in enumerate(each) if one.high > one.low]) > 1:
             events = np.array([both[index].cohort.event.sum() for index in usable])

@@ -63,6 +63,7 @@ class Scores:
     recalibrated: Scores | None = None
     harmonized: bool = False
     gene_list: str | None = None
+    _slopes: dict[str, tuple[Floats, Estimate]] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def external(self) -> bool:
@@ -96,16 +97,17 @@ class Scores:
             for name in self.results.held_out
         }
 
-    @cached_property
-    def _slopes(self) -> dict[str, tuple[Floats, Estimate]]:
-        return {name: self.scorer.slope(self.tested, self._survival(name)) for name in self.results.held_out}
+    def _slope(self, model: str) -> tuple[Floats, Estimate]:
+        if model not in self._slopes:
+            self._slopes[model] = self.scorer.slope(self.tested, self._survival(model))
+        return self._slopes[model]
 
     @cached_property
     def scores(self) -> dict[str, pd.DataFrame]:
         """Each model's metrics, one row a split."""
         return {
             name: pd.DataFrame(
-                {key: one.values for key, one in found.items()} | {SLOPE: self._slopes[name][0]}
+                {key: one.values for key, one in found.items()} | {SLOPE: self._slope(name)[0]}
             )
             for name, found in self._measured.items()
         }
@@ -113,14 +115,14 @@ class Scores:
     def estimate(self, model: str, metric: str) -> Estimate:
         """A model's score, with its 95% interval."""
         if metric == SLOPE:
-            return Estimate(*self._slopes[model][1][:3])
+            return Estimate(*self._slope(model)[1][:3])
         interval = share_interval if bounds(metric) == (0, 1) else wald
         return Estimate(*interval(*self.tested.summary(self._measured[model][metric]))[:3])
 
     def difference(self, model: str, reference: str, metric: str) -> Estimate:
         """The model's score minus the reference's, paired by patient."""
         if metric == SLOPE:
-            return self.tested.resampling.mean(self._slopes[model][0] - self._slopes[reference][0])
+            return self.tested.resampling.mean(self._slope(model)[0] - self._slope(reference)[0])
         return wald(
             *self.tested.summary(self._measured[model][metric].minus(self._measured[reference][metric]))
         )
