@@ -9,6 +9,7 @@ import pandas as pd
 from gsmodels.arrays import Floats, Ints, Names
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.gene_ids import locate
+from gsmodels.data.levels import with_common_levels
 from gsmodels.data.scales import LINEAR, moments
 from gsmodels.data.time_units import DAYS_IN, follow_up
 from gsmodels.errors import InputError
@@ -178,10 +179,12 @@ def pool(cohorts: Mapping[str, Cohort], *, checked: bool = False) -> Pool:
         for level in ([""] * len(cohort) if cohort.strata is None else cohort.strata)
     ]
     everywhere = int((np.bincount(np.concatenate(columns)) == len(parts)).sum())
-    covariates = _joined_covariates(cohorts)
+    spelt = with_common_levels({name: replace(cohort, notes=()) for name, cohort in cohorts.items()})
+    covariates = _joined_covariates(spelt)
     notes = [
         f"Joined {counted(len(parts), 'cohort')}: {counted(len(samples), 'patient')} and "
         f"{counted(len(genes), 'gene')}, of which {everywhere:,} are in every cohort.",
+        *(f"{name}: {note}" for name, cohort in spelt.items() for note in cohort.notes),
         *(
             f"{name} lacks {a_few(lacking, 10)}, which counts as missing there."
             for name, cohort in cohorts.items()

@@ -5,13 +5,14 @@ import pytest
 from gsmodels.data.levels import spellings, with_common_levels
 from gsmodels.data.schema import InputSchema
 from gsmodels.errors import InputError
+from gsmodels.preprocessing.pooling import pool
 from gsmodels.readers.read import read_patients
 
 TCGA = ["Stage II", "Stage III", "Stage IV"]
 
 
 def with_stage(study, stages):
-    study.clinical["stage"] = list(stages) * (12 // len(stages))
+    study.clinical["stage"] = list(stages) * (len(study.samples) // len(stages))
     return study.read(covariates="stage")
 
 
@@ -76,3 +77,13 @@ def test_cohorts_share_the_first_spelling(study):
         assert common[name].covariates["stage"].tolist() == TCGA * 4
     assert "'3' as 'Stage III'" in common["coded"].notes[-1]
     assert common["ages"].covariates["stage"].tolist() == [3, 50, 70] * 4
+
+
+def test_pooled_cohorts_have_one_level_for_each_stage(make_study):
+    stages = {"tcga": TCGA, "coded": [2, 3, 4]}
+    cohorts = {
+        name: with_stage(make_study(seed=len(name), patients=24), given) for name, given in stages.items()
+    }
+    joined = pool(cohorts, checked=True).cohort
+    assert joined.covariates["stage"].tolist() == TCGA * 16
+    assert "coded: In 'stage', read '2' as 'Stage II'" in " ".join(joined.notes)
