@@ -20,11 +20,13 @@ from gsmodels.baselines.cox import ridge_cox
 from gsmodels.calibration.prediction import RISK_GROUPS, Prediction, Predictor
 from gsmodels.data.cohort import Cohort, Patients
 from gsmodels.evaluation.external import whole_cohort
+from gsmodels.evaluation.recalibrated import recalibrated
 from gsmodels.evaluation.splits import holdout_splits, make_splits
+from gsmodels.registry import NULL_MODEL
 from gsmodels.scoring.factors import Factors
 from gsmodels.scoring.heldout import HeldOut
 from gsmodels.scoring.pooled import PooledScores
-from gsmodels.scoring.records import Results, Split
+from gsmodels.scoring.records import Results, Role, Split
 from gsmodels.scoring.scores import Scores
 from gsmodels.scoring.timeline import Timeline
 from gsmodels.stats.risk_sets import RiskSets
@@ -239,6 +241,16 @@ def resampled(
     yield from errors_of(world, scores_of(cohort, splits, models), truths)
 
 
+def recalibration(rng: np.random.Generator) -> Errors:
+    """Refitted to noise, a model's curves are no better than one curve for all, and may be worse."""
+    cohort = World().draw(rng)
+    scores = scores_of(cohort, whole_cohort(cohort), {"model": [Linear(np.eye(len(GENES))[0], 2)]})
+    after = recalibrated(replace(scores, results=replace(scores.results, roles={"model": Role(False, "")})))
+    yield "calibration_slope", missed(*after.estimate("model", "calibration_slope")[1:3], 0)
+    found = after.difference("model", NULL_MODEL, "integrated_brier")
+    yield "difference in integrated_brier", missed(found.low, found.high, max(found.value, 0))
+
+
 def pooled_errors(
     cohorts: list[Cohort], models: list[dict[str, list[Predictor]]], *, left_out: bool
 ) -> Errors:
@@ -294,6 +306,7 @@ SETTINGS: dict[str, Setting] = {name: partial(another_cohort, world) for name, w
     "folds, few events": partial(resampled, WORLDS["few events"], split=partial(make_splits, repeats=1)),
     "random splits": partial(resampled, World(), split=partial(holdout_splits, parts=5, repeats=5)),
     "folds, ridge": partial(resampled, World(), fit=ridge),
+    "recalibrated": recalibration,
     "pooled": partial(several_cohorts, [WORLDS[name] for name in ("groups", "few events", "40 patients")]),
     "unlike cohorts": unlike_cohorts,
     "2 left out": partial(left_out, [100, 100]),

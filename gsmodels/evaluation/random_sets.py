@@ -11,6 +11,7 @@ import numpy as np
 
 from gsmodels.arrays import Floats, Ints
 from gsmodels.data.cohort import Cohort
+from gsmodels.data.order import content_order
 from gsmodels.stats.concordance import concordant_pairs, harrell_c, ratio
 
 SETS = 1000
@@ -48,7 +49,7 @@ class RandomSets:
     @classmethod
     def of(cls, cohort: Cohort, z_scores: Floats, seed: int) -> "RandomSets":
         """Draw from the genes that are expressed and measured in most patients."""
-        rows = np.sort(np.random.default_rng(seed).permutation(len(cohort))[:_MOST_PATIENTS])
+        rows = np.random.default_rng(seed).permutation(content_order(cohort))[:_MOST_PATIENTS]
         usable = (np.isfinite(z_scores[rows]) & (cohort.expression[rows] != 0)).mean(axis=0) > 0.5
         return cls(cohort, rows, np.ascontiguousarray(np.nan_to_num(z_scores[rows][:, usable]).T), seed)
 

@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import joblib
+import numpy as np
 
 from gsmodels import __version__
 from gsmodels.arrays import Floats
 from gsmodels.baselines.cox import NotApplicableError
 from gsmodels.console import progress_bar, say
 from gsmodels.data.cohort import Cohort
+from gsmodels.data.order import content_order
 from gsmodels.errors import GsmodelsError
 from gsmodels.evaluation.learners import Learner
 from gsmodels.evaluation.splits import derived_seed
@@ -57,7 +59,8 @@ class Trial:
 
 
 def _run_on_one_split(trials: Sequence[Trial], cohort: Cohort) -> list[dict[str, HeldOut] | str]:
-    train, test = cohort.take(trials[0].split.train), cohort.take(trials[0].split.test)
+    order, split = content_order(cohort), trials[0].split
+    train, test = cohort.take(order[np.isin(order, split.train)]), cohort.take(split.test)
     with sharing_features(train):
         return [trial.run(train, test) for trial in trials]
 

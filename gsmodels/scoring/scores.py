@@ -23,7 +23,7 @@ from gsmodels.scoring.timeline import Timeline
 from gsmodels.stats.curves import KaplanMeier
 from gsmodels.stats.groups import Groups
 from gsmodels.stats.hazards import log_rank_z
-from gsmodels.stats.intervals import Estimate, share_interval, wald
+from gsmodels.stats.intervals import Z95, Estimate, share_interval, wald
 
 BEST_BASELINE, PANEL, CLINICAL, NULL = "best baseline", "panel baseline", "clinical model", "no information"
 PRIOR, OTHER_MODEL = "pan-cancer prior", "other model"
@@ -158,8 +158,11 @@ class Scores:
         """The 95% interval of the Kaplan-Meier curve of patients whom a model picked."""
         time, event, labels = self.cohort.time[rows], self.cohort.event[rows], self.cohort.groups
         curve, groups = KaplanMeier.of_survival(time, event), Groups(None if labels is None else labels[rows])
-        effect = curve.design_effect(time, event, groups, times) if groups.any else 1.0
-        return curve.interval(times, effect * self.tested.resampling.inflation(1))
+        inflation = np.full(len(times), self.tested.resampling.inflation(1))
+        if groups.any:
+            widened = wald(0, 1, max(groups.freedom(event), 1)).high / Z95
+            inflation *= curve.design_effect(time, event, groups, times) * widened**2
+        return curve.interval(times, inflation)
 
     def group_contrast(self, model: str) -> dict[str, Estimate]:
         """The high-risk group against the low, comparing patients within a fold and stratum."""

@@ -7,6 +7,9 @@ import pandas as pd
 import pytest
 
 from gsmodels.data.simulate import simulate
+from gsmodels.evaluation import random_sets
+from gsmodels.evaluation.crossval import cross_validate
+from gsmodels.evaluation.random_sets import RandomSets
 from gsmodels.preprocessing.folds import assign_folds
 
 
@@ -41,3 +44,18 @@ def test_folds(seed, grouped):
     folds = assign_folds(cohort, 5, seed)
     assert (assign_folds(other, 5, seed) == folds[rows]).all()
     assert (assign_folds(cohort, 5, seed + 1) != folds).mean() > 0.5
+
+
+def test_the_tables_of_a_cross_validation():
+    cohort = awkward(0, grouped=True)
+    plan = {"baselines": "none", "folds": 3, "repeats": 1, "adjust": ["age"], "subgroups": ["site"]}
+    one, other = (cross_validate(each, ["ridge-cox"], **plan) for each in (cohort, disguised(cohort)[0]))
+    pd.testing.assert_frame_equal(one.metrics, other.metrics, rtol=1e-4)
+    pd.testing.assert_frame_equal(one.hazard_ratios, other.hazard_ratios, rtol=1e-4)
+
+
+def test_the_patients_whom_random_gene_sets_are_compared_on(monkeypatch):
+    monkeypatch.setattr(random_sets, "_MOST_PATIENTS", 40)
+    other, rows = disguised(cohort := awkward(0, grouped=False))
+    one, two = (RandomSets.of(each, each.expression, 0).rows for each in (cohort, other))
+    assert (rows[two] == one).all()
