@@ -115,10 +115,9 @@ def command(
 
     from gsmodels.console import say
     from gsmodels.evaluation.from_files import Request
-    from gsmodels.evaluation.results import Evaluation
     from gsmodels.evaluation.runner import Runner
     from gsmodels.fitted.options import FitOptions
-    from gsmodels.report.folder import EVALUATION, summary_text, write_evaluation, write_validation
+    from gsmodels.report.folder import EVALUATION, summary_text, write_evaluation
 
     options, workers = FitOptions(**fit_settings), (plan.pop("jobs"), plan.pop("dask"))
     folds = {name: plan.pop(name) for name in _OF_FOLDS}
@@ -127,9 +126,6 @@ def command(
     with EVALUATION.resumable(out, overwrite=overwrite) as checkpoints:
         result = request.run(options, Runner(*workers, checkpoints, progress=True))
         how: dict[str, Any] = {"report": not no_report, "command": ctx.meta["command"], "inputs": inputs}
-        if isinstance(result, Evaluation):
-            write_evaluation(result, out, kinds=request.kinds, **how)
-        else:
-            write_validation(result, out, **how)
+        write_evaluation(result, out, kinds=request.kinds, **how)
     say(f"Wrote {out if no_report else out / 'report.html'}.")
     click.echo(summary_text(result))

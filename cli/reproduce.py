@@ -43,7 +43,9 @@ def _reproduce(
         runner = Runner(jobs, dask, checkpoints, progress=True)
         reproduction = protocol(cohort, options, runner=runner, **plan)
         line = click.get_current_context().meta["command"]
-        write_reproduction(reproduction, out, run_record(cohort, seed, line, cohort_source.values()))
+        write_reproduction(
+            reproduction, out, run_record({"the cohort": cohort}, seed, line, cohort_source.values())
+        )
     say(*reproduction.notes, f"Wrote {out}.")
     click.echo(comparison_text(reproduction))
 

@@ -137,7 +137,8 @@ def cross_validate(
         splits: a file or a list, in place of `folds` and `repeats`.
         extended: measure stability on halves and draw the panel-size curve, with default settings.
         panel_sizes: draw the panel-size curve at these sizes.
-        adjust, subgroups: columns to adjust the hazard ratios for, and to divide the patients by.
+        adjust, subgroups: columns to adjust the hazard ratios for, and to divide the patients by. By
+            default they are adjusted for the covariates, which shows what the score adds to those.
         clinical: indexed by sample, with any of those columns that aren't covariates. No model sees it.
         runner: where the fits run.
 
@@ -148,7 +149,8 @@ def cross_validate(
     """
     options, runner, notes = options or FitOptions(), runner or Runner(), list[str]()
     offered, cohort = cohort, with_replicates(check_options(models, options, cohort, panel_sizes))
-    factors = Factors.of(cohort, adjust, subgroups, clinical)
+    given = list(cohort.covariates.dropna(axis="columns", how="all"))
+    factors = Factors.of(cohort, adjust or given, subgroups, clinical)
     check_found(factors.adjust, list(factors.table), "--adjust")
     check_found(factors.subgroups, list(factors.table), "--subgroups")
     notes += cohort.notes[len(offered.notes) :]

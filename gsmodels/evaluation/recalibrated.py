@@ -4,6 +4,7 @@ import numpy as np
 
 from gsmodels.arrays import Floats
 from gsmodels.calibration.curves import calibrate
+from gsmodels.evaluation.results import Evaluation
 from gsmodels.evaluation.splits import make_splits
 from gsmodels.fitted.recalibration import FEWEST_EVENTS
 from gsmodels.registry import NULL_MODEL
@@ -35,7 +36,7 @@ def _held_out(evaluation: Scores, risk: Floats | None, split: Split) -> HeldOut:
     return HeldOut(np.zeros(len(test)) if risk is None else risk[test], np.full(len(test), -1), survival)
 
 
-def recalibrated(evaluation: Scores) -> Scores | None:
+def recalibrated(evaluation: Scores) -> Evaluation | None:
     """The models whose curves don't carry over, with the slope and baseline hazard refitted in five folds.
 
     None if there is no such model, or if the cohort has too few events to recalibrate on.
@@ -52,4 +53,4 @@ def recalibrated(evaluation: Scores) -> Scores | None:
     }
     roles = {name: results.roles[name] for name in names} | {NULL_MODEL: Role(True, "The other folds' curve")}
     results = Results(held_out, {}, roles)
-    return Scores(cohort, splits, evaluation.timeline, results, evaluation.seed)
+    return Evaluation(cohort, splits, evaluation.timeline, results, evaluation.seed)

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from gsmodels.papers.reproduction import Reproduction
 from gsmodels.report import style
 from gsmodels.report.folder import ResultsFolder
+from gsmodels.report.parts import Table
 from gsmodels.report.style import COLOURS, GREY, GUIDE, new_figure, short
-from gsmodels.report.tables import Table
 from gsmodels.report.wording import MISSING, with_interval
 from gsmodels.stats.intervals import Estimate
 

@@ -1,8 +1,9 @@
 """The folders that `evaluate` and `reproduce` write."""
 
 import json
+import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,14 +13,13 @@ import pandas as pd
 
 from gsmodels.data.cohort import Cohort
 from gsmodels.output import atomic_folder, check_output_folder, checkpoint_folder, write_csv
-from gsmodels.report.hazard_tables import overview_table
-from gsmodels.report.pooled_verdict import pooled_verdict
-from gsmodels.report.tables import cohort_table, model_table
+from gsmodels.report.analyses import sections
+from gsmodels.report.page import write_page
+from gsmodels.report.parts import File, Table
+from gsmodels.report.study import Result, Study
 from gsmodels.report.verdict import verdict
-from gsmodels.scoring.pooled import PooledScores
+from gsmodels.report.wording import counts, hazard_ratio, with_interval
 from gsmodels.scoring.provenance import cohort_digest, file_digests, versions
-from gsmodels.scoring.records import splits_table
-from gsmodels.scoring.scores import Scores
 
 
 @dataclass(frozen=True)
@@ -54,116 +54,77 @@ class ResultsFolder:
             yield staged
 
 
+_NAMED_BY_KIND = {"metrics", "predictions", "comparisons", "models", "genes"}
 _OPTIONAL_TABLES = ("genes", "gene_stability", "panel_curve", "fold_metrics", "splits")
 EVALUATION = ResultsFolder(
     "evaluation.json", ("report.html", "figures", *(f"{name}.csv" for name in _OPTIONAL_TABLES))
 )
 
 
-def run_record(cohort: Cohort, seed: int, command: str, inputs: Iterable[object]) -> dict[str, Any]:
+def run_record(
+    cohorts: Mapping[str, Cohort], seed: int, command: str, inputs: Iterable[object]
+) -> dict[str, Any]:
     """How a run came about. Those of `inputs` that are files are hashed."""
-    digests = file_digests(inputs) | {"the cohort as read": cohort_digest(cohort)}
+    digests = file_digests(inputs) | {f"{name} as read": cohort_digest(one) for name, one in cohorts.items()}
     return {"command": command, "seed": seed, "versions": versions(), "sha256": digests}
 
 
-def _tables(evaluation: Scores) -> dict[str, pd.DataFrame]:
-    tables = {name: getattr(evaluation, name) for name in ("metrics", "predictions", "comparisons")}
-    tables |= {"models": evaluation.results.table(), **evaluation.extras}
-    if evaluation.recalibrated:
-        metrics = evaluation.recalibrated.metrics
-        tables["recalibration"] = metrics[metrics["metric"].str.contains("brier|calibration")]
-    return tables
-
-
-def _shared_tables(hazard_ratios: pd.DataFrame, evaluations: Sequence[Scores]) -> dict[str, pd.DataFrame]:
-    cohorts = cohort_table(evaluations)
-    adjusted = hazard_ratios["adjusted"].map({True: "true", False: "false"})
-    return {
-        "hazard_ratios": hazard_ratios.assign(adjusted=adjusted),
-        "cohorts": pd.DataFrame(cohorts.rows, columns=cohorts.header),
-    }
-
-
 def write_evaluation(
-    evaluation: Scores,
-    folder: Path,
+    result: Result,
+    folder: str | os.PathLike[str],
     *,
     report: bool = True,
     command: str = "",
     inputs: Iterable[object] = (),
     kinds: Mapping[str, str] | None = None,
 ) -> None:
-    """Write the tables of one cohort and, unless `report` is off, `report.html` and its figures.
+    """Write a result's tables and, unless `report` is off, `report.html` and its figures.
 
     Args:
+        result: an evaluation, or a validation, whose tables each get a `cohort` column.
         command: how the run came about, for the record.
         inputs: files whose checksums to record.
-        kinds: what to call a model in `metrics.csv`, `predictions.csv`, `comparisons.csv`, `models.csv` and
-            `genes.csv`, if not by its name.
+        kinds: what to call a model in an evaluation's `metrics.csv`, `predictions.csv`, `comparisons.csv`,
+            `models.csv` and `genes.csv`, if not by its name.
     """
-    tables = _tables(evaluation)
-    for name in tables.keys() & {"metrics", "predictions", "comparisons", "models", "genes"}:
-        tables[name] = tables[name].replace({"model": kinds or {}, "reference": kinds or {}})
-    tables |= _shared_tables(evaluation.hazard_ratios, [evaluation])
-    if not evaluation.external:
-        tables |= {
-            "fold_metrics": evaluation.fold_metrics,
-            "splits": splits_table(evaluation.splits, evaluation.cohort),
+    study = Study(result)
+    found, first = sections(study), study.cohorts[0]
+    tables = {file.name: file.table for section in found.values() for file in section.all(File)}
+    for name in tables.keys() & _NAMED_BY_KIND if study.lone and kinds else ():
+        tables[name] = tables[name].replace({"model": kinds, "reference": kinds})
+    cohorts = {"the cohort" if study.lone else one.name: one.cohort for one in study.cohorts}
+    spans = {one.name: one.timeline.span for one in study.cohorts}
+    notes = [
+        note if study.lone else f"{one.name}: {note}"
+        for one in study.cohorts
+        for note in (*one.cohort.notes, *one.notes)
+    ]
+    record = run_record(cohorts, first.seed, command, inputs)
+    record |= {"brier_range": spans[first.name] if study.lone else spans, "notes": study.pooled.notes + notes}
+    with EVALUATION.writing(Path(folder), tables, record) as staged:
+        if report:
+            write_page(study, found, staged, record)
+
+
+write_validation = write_evaluation
+
+
+def main_table(study: Study) -> Table:
+    """Each model's C-index and hazard ratios, in each cohort."""
+    rows = study.evidence.rows
+    cells = (
+        study.labels(model, cohort)
+        | {
+            "Patients (events)": counts(row) * study.several,
+            "C-index": with_interval(study.estimates(model)[cohort]["c_index"]),
         }
-    record = run_record(evaluation.cohort, evaluation.seed, command, inputs)
-    record |= {
-        "brier_range": evaluation.timeline.span,
-        "notes": [*evaluation.cohort.notes, *evaluation.notes],
-    }
-    with EVALUATION.writing(Path(folder), tables, record) as staged:
-        if report:
-            from gsmodels.report.page import write_page  # matplotlib is slow to import
-
-            write_page(evaluation, staged, record)
+        | {"Hazard ratio": hazard_ratio(row), "Adjusted": hazard_ratio(rows.get((model, cohort, True)))}
+        for (model, cohort, adjusted), row in rows.items()
+        if not adjusted
+    )
+    return Table.of("Hazard ratios are for one standard deviation of risk", cells, labels=2)
 
 
-def write_validation(
-    validation: PooledScores,
-    folder: Path,
-    *,
-    report: bool = True,
-    command: str = "",
-    inputs: Iterable[object] = (),
-) -> None:
-    """As `write_evaluation`, for several models and cohorts. Every table gets a `cohort` column."""
-    evaluations = validation.evaluations
-    each = {cohort: _tables(evaluation) for cohort, evaluation in evaluations.items()}
-    tables = {
-        name: validation.stacked({cohort: found[name] for cohort, found in each.items() if name in found})
-        for name in dict.fromkeys(name for found in each.values() for name in found)
-    }
-    tables |= {"comparisons": validation.comparisons}
-    tables |= _shared_tables(validation.hazard_ratios, list(evaluations.values()))
-    digests = {f"{name} as read": cohort_digest(one.cohort) for name, one in evaluations.items()}
-    record = {
-        "command": command,
-        "seed": next(iter(evaluations.values())).seed,
-        "versions": versions(),
-        "sha256": file_digests(inputs) | digests,
-        "brier_range": {name: one.timeline.span for name, one in evaluations.items()},
-        "notes": [
-            *validation.notes,
-            *(
-                f"{name}: {note}"
-                for name, one in evaluations.items()
-                for note in (*one.cohort.notes, *one.notes)
-            ),
-        ],
-    }
-    with EVALUATION.writing(Path(folder), tables, record) as staged:
-        if report:
-            from gsmodels.report.page import write_validation_page
-
-            write_validation_page(validation, staged, record)
-
-
-def summary_text(result: Scores | PooledScores) -> str:
+def summary_text(result: Result) -> str:
     """The verdict and the main scores, for a terminal."""
-    if isinstance(result, PooledScores):
-        return f"{pooled_verdict(result).text()}\n\n{overview_table(result.hazard_ratios).text()}"
-    return f"{verdict(result).text()}\n\n{model_table(result).text()}"
+    return f"{verdict(result).text()}\n\n{main_table(Study(result)).text()}".rstrip()

@@ -106,7 +106,7 @@ def test_signatures_on_a_list_of_cohorts(run, folder, truth, tmp_path):
         "--no-report",
     ]
     result = run("evaluate", *plan, "--adjust", "age", "--out", tmp_path / "out")
-    assert "only right.csv is clearly prognostic across 3 cohorts" in result.stdout
+    assert "right.csv is prognostic in first, tpm and new, after adjustment for age;" in result.stdout
     assert "Of the 4 genes of right.csv, first lacks 1." in result.stdout
     table = (
         pd.read_csv(tmp_path / "out/hazard_ratios.csv").query("not adjusted").set_index(["model", "cohort"])

@@ -68,7 +68,7 @@ def test_a_network_beside_every_baseline_with_covariates_and_strata(run, files, 
     assert list(pd.read_csv(tmp_path / "out/metrics.csv")) == ["model", "metric", "value", "low", "high"]
     predictions = pd.read_csv(tmp_path / "out/predictions.csv")
     assert len(predictions) == 240 * len(scores) and predictions["survival_100000"].isna().all()
-    assert "the clinical model: the C-index changes by +0." in result.stdout
+    assert "gaenet adds to age and site" in result.stdout
     assert "Results by stratum" in (tmp_path / "out/report.html").read_text()
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
@@ -99,7 +99,7 @@ def test_a_fitted_model_on_another_cohort(run, write_cohort, tmp_path):
     result = run("evaluate", tmp_path / "model", *files, "--time-unit", "days", "--out", tmp_path / "out")
     expected = concordance_index(other.time, -model.predict(other).risk, other.event)
     assert c_indices(tmp_path / "out")[model.options.model] == pytest.approx(expected)
-    assert "its survival probabilities don't hold here" in result.stdout
+    assert "survival probabilities of model don't hold" in result.stdout
     assert "The leading genes of" in (tmp_path / "out/report.html").read_text()
 
     # Its own training patients count neither in its scores nor in those of a model that borrows from it.

@@ -39,7 +39,7 @@ def test_a_copied_table_of_selected_noise_is_refused_and_another_list_is_not_vou
     assert "selected on these same patients" in refusal and "--panel-size" in refusal
 
     result = run("evaluate", *others, *QUICK, "--genes", copy, "--out", tmp_path / "out")
-    assert "If these patients' outcomes helped to choose them" in result.stdout
+    assert "if these patients' outcomes helped to choose them" in result.stdout
     methods = (tmp_path / "out/report.html").read_text().partition('id="methods"')[2]
     assert "made before the cross-validation" in methods and "any choice among" not in methods
 

@@ -17,7 +17,6 @@ from gsmodels.evaluation.learners import Learner
 from gsmodels.evaluation.validation import validate
 from gsmodels.overlap.known_patients import KnownPatients
 from gsmodels.report.folder import write_validation
-from gsmodels.report.pooled_verdict import pooled_verdict
 from gsmodels.report.verdict import verdict
 from gsmodels.stats.meta_analysis import random_effects
 from gsmodels.stats.regression import CoxRegression
@@ -128,23 +127,18 @@ def test_hazard_ratios_and_tests_agree_with_lifelines(validation, parts, models)
     assert rows.loc[("grade=I", False), "p_interaction"] == pytest.approx(expected, rel=1e-3)
 
 
-def test_a_cohort_is_adjusted_for_what_it_has_and_the_rest_is_said(validation):
+def test_a_cohort_is_adjusted_for_what_it_has(validation):
     rows = validation.hazard_ratios.query("model == 'good' and subgroup == 'all' and adjusted")
     assert rows["cohort"].tolist() == ["a", "b <i>", "pooled"]
     assert rows["lacks"].tolist() == ["", "age", "age"]
     pooled = random_effects(np.log(rows["hr"].to_numpy()[:2]), rows["se"].to_numpy()[:2] ** 2)
     assert rows[["hr", "low", "high"]].iloc[-1].tolist() == pytest.approx(pooled.estimate.exp()[:3])
-    said = pooled_verdict(validation)
-    assert said.headline.startswith(
-        "After adjustment for age and grade where recorded, of 2 models only good"
-    )
-    assert "c lacks age and grade, and has no adjusted result" in said.text()
     assert validation.difference("good", "noise").low > 0.1
 
 
 def test_the_verdict_rests_on_the_adjusted_result(parts, models):
     said = verdict(evaluate_model(models["good"], parts[1]["a"], adjust=["oracle"]))
-    assert said.headline == "After adjustment for oracle, model is not clearly prognostic."
+    assert said.headline == "model is prognostic in this cohort, but not shown to add to oracle."
     with pytest.raises(InputError, match="--adjust names 'stage'"):
         validate(models, parts[1], adjust=["stage"])
 
@@ -219,7 +213,7 @@ def test_cross_validation_adjusts_for_columns_that_no_model_sees(truth):
         cox(table.drop(columns="age"), "grade + risk", strata=["fold"]).hazard_ratios_["risk"], rel=1e-3
     )
     assert rows["subgroup"].tolist() == ["all", "age<=60", "age>60"]
-    assert "pan-cancer prior" in verdict(evaluation).text() and "25%" in verdict(evaluation).text()
+    assert evaluation.results.table()["prior_share"].item() == 0.25
 
 
 def test_the_folder_has_every_cohorts_tables_and_figures(validation, tmp_path):

@@ -1,4 +1,4 @@
-"""The verdict, and report.html as a browser shows it."""
+"""report.html as a browser shows it."""
 
 import html
 import json
@@ -16,27 +16,30 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gsmodels.baselines.cox import ridge_cox
 from gsmodels.data.simulate import simulate
 from gsmodels.evaluation.crossval import cross_validate
-from gsmodels.evaluation.external import evaluate_model
-from gsmodels.evaluation.learners import Learner
 from gsmodels.fitted.options import FitOptions
 from gsmodels.report.folder import write_evaluation
-from gsmodels.report.verdict import verdict
 
 GENE = "=<script>alert(1)</script>"
 CATEGORY = '<img src="pixel.png"> {{ 7 * 7 }}'
 STRATA = ["$\\frac{a$", "_<b>&amp;", "\N{CJK UNIFIED IDEOGRAPH-80BA}" + " long" * 20]
 COMMAND = "gsmodels evaluate --strata '</code><i>'"
-SECTIONS = "verdict flow cohort comparison hazards groups calibration decisions strata genes panels methods"
+SECTIONS = (
+    "verdict flow cohort comparison hazards groups roc calibration decisions strata genes panels methods"
+)
 
 # Loads the report at a desktop's width and a phone's, and leaves what it finds as its own text.
 INSPECTOR = """<iframe src="report.html" width="1100"></iframe><iframe src="report.html" width="380"></iframe>
 <pre></pre><script>
 onload = () => document.querySelector("pre").textContent = JSON.stringify([0, 1].map(place => {
   const page = frames[place].document, all = selector => [...page.querySelectorAll(selector)];
+  all("details").forEach(details => details.open = true);
+  frames[place].scrollTo(0, 3000);
   return {
+    contents: [frames[place].scrollY, page.querySelector("nav a").getBoundingClientRect().top],
+    promises: all("nav a").slice(1).map(link => [link.text, all(link.hash + " h2")[0].textContent]),
+    scales: all("img").map(image => image.width / image.naturalWidth),
     sections: all("section").map(section => section.id).join(" "),
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     drawn: all("img").map(image => image.naturalWidth > 0 && image.height > 50 && image.alt != ""),
@@ -100,7 +103,10 @@ def test_in_a_browser_the_page_is_whole_on_its_own_and_names_stay_text(report, t
     assert requested <= {"/", "/report.html", "/favicon.ico"}
     for page in json.loads(html.unescape(re.search("<pre>(.*?)</pre>", dom)[1])):
         assert page["sections"] == SECTIONS
-        assert page["drawn"] == [True] * 7
+        assert page["drawn"] == [True] * 9
+        assert page["contents"][0] == 3000 and 0 <= page["contents"][1] < 40
+        assert all(link == heading for link, heading in page["promises"])
+        assert min(page["scales"]) >= 1  # and no text is drawn under 7 points, or 9 pixels
         assert (page["overflow"], page["injected"], page["deadLinks"]) == (0, 0, 0)
         for text in (GENE, CATEGORY, *STRATA, COMMAND, "No follow-up time", "Overlap between halves"):
             assert text in page["text"]
@@ -109,8 +115,10 @@ def test_in_a_browser_the_page_is_whole_on_its_own_and_names_stay_text(report, t
 
 def test_figures_are_saved_as_vectors_with_their_text(report):
     figures = {path.stem for path in report.glob("figures/*.svg")}
-    assert len(figures) == 7
+    assert len(figures) == 9
     assert all((report / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF") for name in figures)
+    texts = "".join(path.read_text("utf-8") for path in report.glob("figures/*.svg"))
+    assert min(map(float, re.findall(r"font(?:-size)?: (?:\d+ )?([\d.]+)px", texts))) >= 7
     assert set(STRATA[:2]) <= set(ElementTree.parse(report / "figures/strata.svg").getroot().itertext())
 
 
@@ -131,50 +139,13 @@ def test_a_tiny_cohort_with_little_to_show_still_gets_a_page(models, tmp_path):
     cohort = replace(cohort, time=cohort.time // 500, time_unit=None)
     write_evaluation(cross_validate(cohort, models, baselines="none", repeats=1), tmp_path / "out")
     page = re.sub('src="[^"]*"', "", (tmp_path / "out/report.html").read_text())
-    assert "No model ranks patients clearly better than chance" in page
-    assert ("doesn&#39;t apply" in page) == ("clinical-cox" in models)
+    assert re.search("<h1>[a-z-]+ is not (shown to be prognostic|tested) in this cohort.</h1>", page)
+    assert 'href="#panels"' not in page and 'href="#genes"' not in page
+    assert ("no result for clinical-cox (it needs a clinical column" in page) == ("clinical-cox" in models)
     assert not re.search(r"\b(nan|inf)\b", page)
 
 
-def on_genes(columns, train, seed):
-    return ridge_cox(train.take_genes(np.array(columns)), seed)
-
-
-@pytest.mark.parametrize(
-    ("network", "simple", "headline"),
-    [
-        ("planted", "useless", "net ranks patients better than the best baseline, cox."),
-        ("useless", "planted", "The simpler model wins: cox ranks patients better than net."),
-        ("planted", "planted", "The simpler cox scores at least as high as net, with no clear difference."),
-        ("useless", "useless", "No model ranks patients clearly better than chance."),
-    ],
-)
-def test_the_headline_follows_the_planted_truth(network, simple, headline):
-    truth = simulate(300, 12, planted=2, effect=0.9)
-    planted = np.isin(truth.cohort.genes, truth.planted)
-    columns = {"planted": np.flatnonzero(planted), "useless": np.flatnonzero(~planted)}
-    learners = [
-        Learner("net", partial(on_genes, columns[network])),
-        Learner("cox", partial(on_genes, columns[simple]), baseline=True),
-    ]
-    assert verdict(cross_validate(truth.cohort, learners, baselines="none")).headline == headline
-
-
-def test_a_panel_is_compared_with_a_baseline_of_its_size():
-    cohort, mine = (
-        simulate(150, 12, planted=2).cohort,
-        Learner("net", partial(on_genes, [0, 1]), panel_size=2),
-    )
-    evaluation = cross_validate(cohort, [mine, "coxnet"], FitOptions(panel_size=2), repeats=1)
-    gain = evaluation.estimate("net", "c_index").value - evaluation.estimate("coxnet", "c_index").value
-    assert f"From coxnet with as few genes, its C-index differs by {gain:+.3f}" in str(verdict(evaluation))
-
-
-def test_the_verdict_says_when_probabilities_do_not_carry_over():
-    cohort = simulate(600, 10, planted=2).cohort
-    model, other = ridge_cox(cohort.take(np.arange(400))), cohort.take(np.arange(400, 600))
-    assert verdict(evaluate_model(model, other)).headline == "model ranks patients better than chance."
-    said = verdict(evaluate_model(model, replace(other, time=other.time / 3), times=[365]))
-    assert "don't hold here" in said.headline
-    predicted = model.predict(other, [365]).survival.mean()
-    assert any(f"At 365 days it predicts {predicted:.0%} survival" in line for line in said.findings)
+def test_the_methods_name_the_design_the_cohort_and_the_covariates(report):
+    methods = (report / "report.html").read_text("utf-8").partition('id="methods"')[2]
+    assert "by 3-fold cross-validation, repeated 2 times, in this cohort (240 samples" in methods
+    assert re.search("The covariates of coxnet.* were age and site", methods)

@@ -1,0 +1,224 @@
+"""The verdict and the sections behind it, for models whose worth was planted."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgb
+from scipy import stats
+
+from gsmodels.baselines.cox import ridge_cox
+from gsmodels.calibration.prediction import Prediction
+from gsmodels.data.simulate import simulate
+from gsmodels.evaluation.crossval import cross_validate
+from gsmodels.evaluation.external import evaluate_model
+from gsmodels.evaluation.learners import Learner
+from gsmodels.evaluation.validation import validate
+from gsmodels.overlap.known_patients import KnownPatients
+from gsmodels.report import style
+from gsmodels.report.analyses import sections
+from gsmodels.report.evidence import Evidence, holm
+from gsmodels.report.folder import summary_text
+from gsmodels.report.parts import Plot, Table
+from gsmodels.report.study import Study
+from gsmodels.report.verdict import verdict
+
+
+@dataclass
+class Gene:
+    """The risk is one gene's value. In `patients`, gene 0 sets the hazard, and these curves are then true."""
+
+    index: int
+    known: tuple = ()
+
+    def predict(self, patients, times):
+        risk, times = patients.expression[:, self.index].astype(float) - 8, np.asarray(times, float)
+        survival = np.exp(-np.exp(risk)[:, None] * times / 1000)
+        groups = np.array(["low", "intermediate", "high"], object)[np.digitize(risk, [-0.43, 0.43])]
+        return Prediction(patients.samples, risk, groups, times, survival, survival, survival)
+
+
+def patients(count, effect, seed, factors=("age", "grade"), **constants):
+    rng, cohort = np.random.default_rng(seed), simulate(count, 8, effect=0, seed=seed).cohort
+    genes = rng.normal(size=(count, 8))
+    time, end = 1000 * rng.exponential(np.exp(-effect * genes[:, 0])), rng.uniform(1000, 4000, count)
+    columns = {"age": rng.normal(60, 9, count), "grade": rng.choice(["II", "III"], count).astype(object)}
+    covariates = pd.DataFrame({name: columns[name] for name in factors}, range(count)).assign(**constants)
+    outcomes = {"time": np.minimum(time, end), "event": time < end, "time_unit": "days"}
+    return replace(cohort, expression=np.float32(genes + 8), covariates=covariates, **outcomes)
+
+
+def parts(result, kind):
+    return [part for section in sections(Study(result)).values() for part in section.all(kind)]
+
+
+@pytest.fixture(scope="module")
+def three():
+    """The score works in one cohort of three. The others have one grade, or no age."""
+    cohorts = {
+        "a": patients(120, 1, 1),
+        "b": patients(50, 0, 2, (), grade="IV"),
+        "c": patients(50, 0, 3, ["grade"]),
+    }
+    cohorts["c"] = replace(cohorts["c"], time=cohorts["c"].time / 150, time_unit="months")
+    return validate({"mine": Gene(0), "twin": Gene(0), "<b>": Gene(1)}, cohorts, adjust=["age", "grade"])
+
+
+def test_the_headline_says_where_and_names_only_the_adjustments_made(three):
+    said = verdict(three)
+    assert (
+        said.headline == "mine is prognostic in a, after adjustment for age and grade; not shown in b or c."
+    )
+    assert "mine adds to age and grade in a, and is not shown to add to grade in c:" in said.text()
+    assert "age is missing for everyone in b and c; grade does not vary" in said.text()
+    assert "twin is prognostic in a" in said.text()
+    assert len(said.findings) == 5 and not any(re.search(r"\. ", line) for line in said.findings)
+
+
+def test_one_quantity_has_one_value_and_one_interval(three):
+    cells = {cell for table in parts(three, Table) for row in table.rows for cell in row}
+    quoted = re.findall(r"[-+]?\d\.\d+ \(\S+ to \S+\)", summary_text(three))
+    assert len(quoted) > 20 and set(quoted) <= cells
+    pooled = three.hazard_ratios.query("cohort == 'pooled' and not adjusted").set_index("model")["c_index"]
+    assert three.difference("mine", "<b>").value == pytest.approx(pooled["mine"] - pooled["<b>"])
+
+
+def test_the_report_has_one_unit_of_time(three):
+    plots = [plot for plot in parts(three, Plot) if plot.name.endswith("kaplan_meier")]
+    assert {plot.draw().axes[0].get_xlabel() for plot in plots} == {"Years"} and len(plots) == 3
+    cells = " ".join(cell for table in parts(three, Table) for row in table.rows for cell in row)
+    assert set(re.findall("day|month|year", cells + verdict(three).text())) == {"year"}
+
+
+@pytest.mark.parametrize("name", ["1-a-calibration", "1-a-roc", "1-a-decision_curves"])
+def test_a_curve_is_not_hidden_by_its_twin(three, name):
+    with style.house_style():
+        figure = next(plot for plot in parts(three, Plot) if plot.name == name).draw()
+        figure.legends.clear()
+        figure.set_dpi(200)
+        for text in list(figure.axes[0].texts):
+            text.remove()
+        (canvas := FigureCanvasAgg(figure)).draw()
+    pixels = np.asarray(canvas.buffer_rgba())[:, : canvas.get_width_height()[0] // 3, :3] / 255
+    first, second = ((np.abs(pixels - to_rgb(c)).max(axis=2) < 0.15).sum() for c in style.COLOURS[:2])
+    assert 0.15 < first / (first + second) < 0.85
+
+
+def test_a_result_prints_in_a_few_lines_and_shows_names_as_text(three, tmp_path):
+    for result in three, three.evaluations["a"]:
+        assert len(repr(result)) < 400 and "mine is prognostic in a" in repr(result)
+        assert "<td" in result._repr_html_() and "&lt;b&gt;" in result._repr_html_()
+    evaluate_model(Gene(0), patients(30, 1, 0), times=[365]).save(str(tmp_path / "out"))
+    assert {"report.html", "metrics.csv"} <= {path.name for path in (tmp_path / "out").iterdir()}
+
+
+def test_the_first_model_leads_though_another_is_better():
+    said = verdict(validate({"mine": Gene(1), "pancancer": Gene(0)}, {"a": patients(120, 1, 1)}))
+    assert said.headline == "mine is not shown to be prognostic in a."
+    assert "mine is worse than pancancer" in said.text() and "pancancer is prognostic in a" in said.text()
+
+
+def test_a_model_that_drops_out_is_named_and_not_called_adjusted():
+    a, b = patients(60, 1, 1), patients(60, 1, 2, (), grade="IV")
+    wide = replace(simulate(60, 60, effect=0).cohort, time=a.time, event=a.event, covariates=a.covariates)
+    models = {"mine": Gene(0, (KnownPatients.learn(wide),))}
+    said = verdict(validate(models, {"train": wide, "b": b}, adjust=["age", "grade"]))
+    assert said.headline == "mine is prognostic in b, without adjustment; not tested in train."
+    assert re.search(r"no result for mine in train \(.*60 samples", said.text())
+    assert "adds to clinical factors could not be tested" in said.text()
+
+
+def test_small_cohorts_can_show_together_what_none_shows_alone():
+    cohorts = {f"c{seed}": patients(30, 0.45, seed) for seed in range(8)}
+    assert verdict(validate({"mine": Gene(0)}, cohorts)).headline.startswith(
+        "mine is prognostic in 8 cohorts taken together;"
+    )
+
+
+def test_a_score_that_runs_backwards_is_said_to():
+    assert (
+        "model is backwards in this cohort" in verdict(evaluate_model(Gene(0), patients(80, -1, 0))).headline
+    )
+
+
+def test_no_estimate_from_a_handful_of_patients_is_quoted():
+    cohort, few = patients(150, 0.5, 4), patients(13, 5, 5)
+    merged = {
+        key: np.concatenate([getattr(cohort, key)[13:], getattr(few, key)])
+        for key in ("expression", "time", "event")
+    }
+    cohort = replace(cohort, covariates=pd.DataFrame({"stage": [1.0] * 137 + [4.0] * 13}), **merged)
+    found = validate({"mine": Gene(0)}, {"a": cohort, "tiny": patients(8, 3, 6)}, subgroups=["stage"])
+    assert found.hazard_ratios.query("subgroup == 'stage=4'")["hr"].item() > 10
+    said = verdict(found).text()
+    assert max(map(float, re.findall(r"\d+\.\d+", said))) < 5
+    assert re.search(r"mine in tiny \(\d events, too few to judge\)", said)
+
+
+def on_genes(columns, train, seed):
+    return ridge_cox(train.take_genes(np.array(columns)), seed)
+
+
+@pytest.mark.parametrize(
+    ("network", "simple", "headline", "comparison"),
+    [
+        (0, 1, "net is prognostic in this cohort.", "net is better than cox"),
+        (1, 0, "net is not shown to be prognostic in this cohort.", "net is worse than cox"),
+        (0, 0, "net is prognostic in this cohort.", "net is not clearly worse than cox"),
+    ],
+)
+def test_a_cross_validation_follows_the_planted_truth(network, simple, headline, comparison):
+    learners = [
+        Learner("net", partial(on_genes, [network])),
+        Learner("cox", partial(on_genes, [simple]), True),
+    ]
+    said = verdict(cross_validate(patients(200, 1, 0, ()), learners, baselines="none", repeats=1))
+    assert said.headline == headline and comparison in said.text()
+
+
+@pytest.mark.parametrize(("gene", "claim"), [(0, "mine adds to age"), (1, "mine is not shown to add to age")])
+def test_covariates_and_adjustment_give_one_answer_and_only_like_models_are_compared(gene, claim):
+    cohort = patients(250, 1, 0, ["age"])
+    cohort = replace(cohort, time=cohort.time * np.exp(-(cohort.covariates["age"].to_numpy() - 60) / 9))
+    models = [Learner("mine", partial(on_genes, [gene])), Learner("pancancer", lambda *_: Gene(2), True)]
+    plan = {"baselines": "none", "repeats": 1}
+    inside = verdict(cross_validate(cohort, [*models, "clinical-cox"], **plan)).text()
+    clinical, bare = cohort.covariates.set_axis(cohort.samples), replace(cohort, covariates=pd.DataFrame())
+    outside = verdict(cross_validate(bare, models, adjust=["age"], clinical=clinical, **plan)).text()
+    assert claim in inside and claim in outside
+    assert "pancancer" not in inside and "than pancancer" in outside
+
+
+def test_the_verdict_says_when_probabilities_do_not_hold():
+    cohort = patients(200, 1, 0)
+    assert "are more accurate" in verdict(evaluate_model(Gene(0), cohort)).text()
+    said = verdict(evaluate_model(Gene(0), replace(cohort, time=cohort.time / 3), times=[365])).text()
+    assert "don't hold in this cohort: at 12 months they are too high" in said
+
+
+def test_holm_stops_at_the_first_test_that_fails():
+    assert holm({"a": 0.012, "b": 0.016, "c": 0.03, "d": 0.04}) == ["a", "b"]
+    assert holm({"a": 0.012, "b": 0.016, "c": 0.02, "d": 0.04}) == ["a", "b", "c", "d"]
+
+
+@pytest.mark.parametrize(("models", "cohorts"), [(1, 1), (2, 1), (4, 5)])
+def test_on_noise_any_claim_at_all_has_a_chance_of_one_in_twenty(models, cohorts):
+    """Independent tests are the worst case. benchmarks/verdict_null.py runs whole evaluations."""
+    z, claims = np.random.default_rng(0).normal(size=(3000, models, cohorts, 2)), 0
+    blank = dict.fromkeys(["p_likelihood_ratio", "c_low", "c_high"], np.nan) | {
+        "subgroup": "all",
+        "adjusted_for": "age",
+        "events": 50,
+    }
+    for ratios, p in zip(np.exp(z), 2 * stats.norm.sf(abs(z)), strict=True):
+        rows = [
+            blank | dict(zip(("model", "cohort", "adjusted"), key, strict=True)) | {"hr": hr, "p": p[key]}
+            for key, hr in np.ndenumerate(ratios)
+        ]
+        evidence = Evidence(rows, 0, external=True)
+        claims += bool(evidence.shown or evidence.backwards)
+    assert 0.035 < claims / len(z) < 0.06
