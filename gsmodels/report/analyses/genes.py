@@ -106,7 +106,7 @@ def _findings(study: Study, coverage: list[Row], random: list[Row]) -> Parts:
     lacking = [row for row in coverage if row["model"] == study.lead and row["absent_genes"]]
     if lacking:
         each = listing(f"{study.places([row['cohort']])} lacks {row['absent']}" for row in lacking)
-        yield Finding(f"Of the {lacking[0]['genes']} genes of {study.lead}, {each}.", Rank.COMPARISON)
+        yield Finding(f"Of the {lacking[0]['genes']} genes of {study.lead}, {each}.", Rank.CAVEAT)
     if p := {row["cohort"]: row["p"] for row in random if row["model"] == study.lead}:
         how, where = ("ranks", study.where(*holm(p))) if holm(p) else ("does not clearly rank", "")
         said = f"{study.lead} {how} patients better than random gene sets of its size{where}."
