@@ -29,7 +29,7 @@ PRETRAINED = ["lgg-auto", "lgg-gaenet", "lgg-gil", "lgg-sparse-nmtlr", "blca-aut
 
 
 def pooled(model: str) -> None:
-    options = gsmodels.FitOptions(model, summarize=False)
+    options = gsmodels.FitOptions(model)
     alone, rows = gsmodels.fit(load("tcga-lgg"), options), {}
     for name in ARRAYS:
         test, others = load(name), {other: load(other) for other in ["tcga-lgg", *ARRAYS] if other != name}

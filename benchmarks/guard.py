@@ -76,10 +76,10 @@ def rows(label: str, name: str, fits: list[tuple[FittedModel, Cohort]]) -> Itera
 def main() -> None:
     plain, with_examples = [], []
     for (name, network), sizes in MODELS.items():
-        cohort, options = load(name), FitOptions(network, seed=SEED, summarize=False)
+        cohort, options = load(name), FitOptions(network, seed=SEED)
         pairs = [(cohort.take(s.train), cohort.take(s.test)) for s in make_splits(cohort, 5, 1, SEED)]
         pairs.append((cohort, cohort))
-        fitted = [[each.packaged() for each in train_panels(train, options, sizes)] for train, _ in pairs]
+        fitted = [train_panels(train, options, sizes) for train, _ in pairs]
         for size, models in zip(sizes, zip(*fitted, strict=True), strict=True):
             label = f"{name.removeprefix('tcga-')}-{network}" + f", {size} genes" * bool(size)
             each = list(zip(models, pairs, strict=True))

@@ -15,7 +15,6 @@ import pandas as pd
 from common import SEED, TCGA, concordance, files, load, show, wide_cohorts
 
 import gsmodels
-from gsmodels.fitted.harmonize import harmonized
 from gsmodels.fitted.signature_of import signature_of
 from gsmodels.genes.pathways import GeneAssociations, pathway_table
 from gsmodels.preprocessing.features import GeneFeatures
@@ -90,7 +89,7 @@ def pancancer() -> None:
     signature, rows, rng = gsmodels.load("pancancer"), [], np.random.default_rng(SEED)
     for name in (name for name in wide_cohorts() if name not in TCGA):
         cohort = load(name)
-        columns = cohort.time, cohort.event, signature.predict(harmonized(signature, cohort)).risk
+        columns = cohort.time, cohort.event, signature.predict(cohort, harmonize=True).risk
         draws = rng.integers(len(cohort), size=(RESAMPLES, len(cohort)))
         low, high = np.quantile(
             [harrell_c(*(part[draw] for part in columns)) for draw in draws], [0.025, 0.975]

@@ -43,9 +43,12 @@ def one_run(keywords: dict[str, float], seed: int) -> dict[str, float]:
         "auto's C": concordance(model, new),
         **{
             name: concordance(
-                train_panels(train, gsmodels.FitOptions(seed=seed, settings={"components": kept}), [None])[
-                    0
-                ].for_held_out(),
+                train_panels(
+                    train,
+                    gsmodels.FitOptions(seed=seed, settings={"components": kept}),
+                    [None],
+                    held_out=True,
+                )[0],
                 new,
             )
             for name, kept in VARIANTS.items()

@@ -1,11 +1,13 @@
 """pycox's DeepSurv, LassoNet and GeneICL, behind the interface of the built-in baselines."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 import torch
 
 from gsmodels.arrays import Floats
-from gsmodels.baselines.cox import Baseline, Inputs, inner_folds
+from gsmodels.baselines.cox import Baseline, Design
 from gsmodels.calibration.prediction import Prediction
 from gsmodels.data.cohort import Cohort, Patients
 
@@ -16,11 +18,14 @@ def deepsurv(train: Cohort, seed: int) -> Baseline:
     from pycox.models import CoxPH
 
     torch.manual_seed(seed)
-    inputs, folds = Inputs.learn(train, standardize=True), inner_folds(train, seed)
+    given = Design.of(train, seed, standardize=True)
+    folds, encoder = given.folded.folds, given.folded.encoder
     copies = int(np.ceil(np.sqrt(len(train.genes)) / 2))  # so that the genes don't drown the covariates
 
     def design(patients: Patients) -> Floats:
-        return np.hstack([inputs.genes(patients), copies * inputs.covariates(patients)])
+        return np.hstack(
+            [given.features.transform(patients.expression), copies * encoder.transform(patients.covariates)]
+        )
 
     x, y = design(train), np.stack([train.time, train.event]).astype(np.float32)
     models = []
@@ -41,18 +46,21 @@ def deepsurv(train: Cohort, seed: int) -> Baseline:
 
     origin = scores(x).mean(axis=0)
     out_of_fold = (scores(x) - origin)[np.arange(len(x)), folds]
-    return Baseline.calibrated(
-        inputs, lambda p: (scores(design(p)) - origin).mean(axis=1), out_of_fold, train
-    )
+    return Baseline.calibrated(lambda p: (scores(design(p)) - origin).mean(axis=1), out_of_fold, train)
 
 
-def lassonet(train: Cohort, seed: int, size: int = 20) -> Baseline:
+@dataclass(frozen=True, eq=False)
+class Selecting(Baseline):
+    gene_table: pd.DataFrame
+
+
+def lassonet(train: Cohort, seed: int, size: int = 20) -> Selecting:
     """A LassoNet path, and its first model with at most `size` genes. The panel is filled up to `size` with
     the genes that left the path last."""
     from lassonet import LassoNetCoxRegressor
 
-    inputs = Inputs.learn(train, standardize=True)
-    x, y = inputs.genes(train), np.column_stack([train.time, train.event])
+    given = Design.of(train, seed, standardize=True, folds=0)
+    x, y = given.genes.values, np.column_stack([train.time, train.event])
     model = LassoNetCoxRegressor(
         hidden_dims=(32,),
         tie_approximation="breslow",
@@ -74,9 +82,9 @@ def lassonet(train: Cohort, seed: int, size: int = 20) -> Baseline:
         {"gene": train.genes[order], "direction": "", "selected": np.arange(len(order)) < size}
     )
     fitted = Baseline.calibrated(
-        inputs, lambda p: model.predict(inputs.genes(p))[:, 0], model.predict(x)[:, 0], train
+        lambda p: model.predict(given.features.transform(p.expression))[:, 0], model.predict(x)[:, 0], train
     )
-    return Baseline(inputs, fitted.score, fitted.calibration, table)
+    return Selecting(fitted.score, fitted.calibration, fitted.strata, table)
 
 
 class GeneICL:

@@ -45,7 +45,7 @@ def types() -> None:
                 sources = {"alone": None, "related": source, "unrelated": unrelated}
                 fits = {
                     key: train_panels(
-                        train, FitOptions(source=lender, seed=draw, prior="none", summarize=False), [None]
+                        train, FitOptions(source=lender, seed=draw, prior="none"), [None], held_out=True
                     )[0]
                     for key, lender in sources.items()
                 }

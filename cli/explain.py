@@ -45,26 +45,25 @@ def command(
     MODEL is a folder that fit wrote, the name of a pretrained model, or a signature's file or folder.
     """
     from gsmodels.console import say
-    from gsmodels.fitted.applying import curve_times, patients_for, predictions, select_samples
-    from gsmodels.fitted.explanation import explain
-    from gsmodels.fitted.opening import load_model, open_model
+    from gsmodels.fitted.opening import load
+    from gsmodels.fitted.queries import select_samples
     from gsmodels.output import check_not_an_input
     from gsmodels.text.messages import counted
 
-    saved = open_model(model)
+    fitted = load(model)
     figure = None if plot is None else Path(plot) if plot else out.with_suffix(".pdf")
     for path in filter(None, (out, figure)):
-        check_not_an_input(path, *saved.files, *patient_source.values())
-    patients = select_samples(patients_for(saved, patient_source, harmonize=harmonize), samples)
+        check_not_an_input(path, *fitted.files, *patient_source.values())
+    fitted, patients = fitted.prepare(patient_source.pop("expression"), harmonize=harmonize, **patient_source)
+    patients = select_samples(patients, samples)
     if figure:
         from gsmodels.report import waterfall
 
         waterfall.check_destination(figure, len(patients), out)
-    say(*patients.notes)
-    loaded = load_model(saved)
-    explanation = explain(loaded, patients)
+    say(*patients.notes, *fitted.cautions)
+    explanation = fitted.explain(patients)
     if figure:
-        prediction = predictions(loaded, patients, curve_times(saved), harmonized=harmonize)
-        waterfall.write_waterfalls(explanation, prediction, patients, figure, saved.schema.time_unit)
+        prediction = fitted.predict(patients, waterfall.curve_times(fitted.parts.knots[-1]))
+        waterfall.write_waterfalls(explanation, prediction, patients, figure, fitted.schema.time_unit)
     explanation.write(out, top)
     say(f"Explained {counted(len(patients), 'risk')} in {out}{f' and {figure}' if figure else ''}.")

@@ -19,20 +19,13 @@ from .input_options import TIMES
 def command(model: Path, times: tuple[float, ...] | None, out: Path) -> None:
     """Export a fitted model or a signature file as a SavedModel for TF-Serving."""
     import gsmodels
-    from gsmodels.calibration.curves import check_times
-    from gsmodels.console import say
-    from gsmodels.fitted.applying import check_has_curves
-    from gsmodels.fitted.opening import load_fitted, open_model
-    from gsmodels.fitted.signature import Signature
-    from gsmodels.training.from_signature import as_fitted
+    from gsmodels.console import quiet_libraries, say
 
-    saved = open_model(model)
-    if isinstance(saved, Signature):
-        if times is not None:
-            check_has_curves(saved)
-        fitted = as_fitted(saved)
-        say(*saved.notes, f"The SavedModel takes {saved.input_values}, and gives risks but no survival.")
-    else:
-        check_times(times or (), saved.knots)
-        fitted = load_fitted(saved)
-    say(f"Wrote the SavedModel to {gsmodels.export(fitted, out, times)}.")
+    fitted = gsmodels.load(model)
+    fitted.check_times(times)
+    say(*fitted.cautions)
+    if fitted.no_curves:
+        say(f"The SavedModel takes {fitted.schema.input_values}, and gives risks but no survival.")
+    with quiet_libraries():
+        export = gsmodels.export
+    say(f"Wrote the SavedModel to {export(fitted, out, times)}.")

@@ -39,12 +39,12 @@ from .input_options import cohort_options
 def command(model: Path, out: Path, table: str, cohort_source: dict[str, Any], **options: Any) -> None:
     """List the genes or pathways that matter to a model."""
     from gsmodels.console import say
-    from gsmodels.fitted.opening import open_model
+    from gsmodels.fitted.opening import load
     from gsmodels.fitted.queries import query
     from gsmodels.output import check_not_an_input, write_csv
 
-    saved = open_model(model)
-    check_not_an_input(out, *saved.files, *cohort_source.values())
-    result = query(saved, table, cohort_source, **options)
+    fitted = load(model)
+    check_not_an_input(out, *fitted.files, *cohort_source.values())
+    result = query(fitted, table, cohort_source, **options)
     write_csv(result, out)
     say(f"Wrote {len(result):,} rows to {out}.")

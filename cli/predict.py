@@ -30,16 +30,18 @@ def command(
     MODEL is a folder that fit wrote, the name of a pretrained model, or a signature's file or folder.
     """
     from gsmodels.console import say
-    from gsmodels.fitted.applying import check_has_curves, patients_for, predictions
-    from gsmodels.fitted.opening import load_model, open_model
+    from gsmodels.errors import InputError
+    from gsmodels.fitted.opening import load
     from gsmodels.output import check_not_an_input, write_csv
 
-    saved = open_model(model)
-    check_not_an_input(out, *saved.files, *patient_source.values())
-    if times is not None:
-        check_has_curves(saved, harmonize=harmonize)
-    patients = patients_for(saved, patient_source, harmonize=harmonize)
+    if times is not None and harmonize:
+        raise InputError("--harmonize gives risks alone, so there is no survival at --times. Leave one out.")
+    fitted = load(model)
+    check_not_an_input(out, *fitted.files, *patient_source.values())
+    if fitted.no_curves:
+        fitted.check_times(times)
+    fitted, patients = fitted.prepare(patient_source.pop("expression"), harmonize=harmonize, **patient_source)
     say(*patients.notes)
-    prediction = predictions(load_model(saved), patients, times, harmonized=harmonize)
+    prediction = fitted.predict(patients, times)
     write_csv(prediction.table(), out)
     say(*prediction.notes(), f"Wrote {len(patients):,} predictions to {out}.")

@@ -18,24 +18,14 @@ def command(model: Path, out: Path, overwrite: bool, cohort_source: dict[str, An
 
     MODEL may also be a signature file, which has no curves until then.
     """
+    import gsmodels
     from gsmodels.console import say
     from gsmodels.fitted import folder
-    from gsmodels.fitted.opening import load_fitted, open_model
-    from gsmodels.fitted.recalibration import local_cohort, recalibrate
-    from gsmodels.fitted.signature import Signature
-    from gsmodels.readers.read import read_cohort_for
-    from gsmodels.training.from_signature import for_recalibration, recalibrate_signature
 
     folder.check_destination(out, overwrite=overwrite)
-    saved = open_model(model)
-    cohort = read_cohort_for(saved.schema, own_scale=True, **cohort_source)
-    if isinstance(saved, Signature):
-        saved, cohort = for_recalibration(saved, cohort)
-        say(*cohort.notes)
-        recalibrated = recalibrate_signature(saved, cohort)
-    else:
-        cohort = local_cohort(saved.schema, saved.known, cohort)
-        say(*cohort.notes)
-        recalibrated = recalibrate(load_fitted(saved), cohort)
+    fitted = gsmodels.load(model)
+    cohort = gsmodels.read_cohort_for(fitted.schema, own_scale=True, **cohort_source)
+    say(*cohort.notes, *fitted.cautions)
+    recalibrated = gsmodels.recalibrate(fitted, cohort)
     recalibrated.save(out, overwrite=overwrite)
     say(*recalibrated.notes, f"Wrote the model to {out}.")

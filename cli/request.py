@@ -17,13 +17,13 @@ def command(model: Path, explain: bool, patient_source: dict[str, Any]) -> None:
     import json
 
     from gsmodels.console import say
-    from gsmodels.fitted.opening import load_model, open_model
+    from gsmodels.fitted.opening import load
     from gsmodels.readers.read import read_patients
     from gsmodels.serving.request import request_body, signature_for
 
-    saved = open_model(model)
-    patients = read_patients(saved.schema, **patient_source)
+    fitted = load(model)
+    patients = read_patients(fitted.schema, **patient_source)
     say(*patients.notes, f"The answers will be in this order: {', '.join(patients.samples)}.")
-    signature = signature_for(saved.schema, patients, lambda: load_model(saved), explain=explain)
-    body = request_body(saved.schema, patients, signature)
+    signature = signature_for(fitted, patients, explain=explain)
+    body = request_body(fitted.schema, patients, signature)
     click.echo(json.dumps(body, separators=(",", ":")))

@@ -17,6 +17,7 @@ from gsmodels.data.cohort import Patients
 from gsmodels.data.frames import outcomes_from
 from gsmodels.data.gene_ids import locate
 from gsmodels.errors import InputError
+from gsmodels.fitted.model import FittedModel
 from gsmodels.stats.concordance import harrell_c
 from gsmodels.text.messages import a_few
 
@@ -64,7 +65,7 @@ class SurvivalPredictor(TransformerMixin, BaseEstimator):
     """
 
     guard: bool | str
-    model_: Any
+    model_: FittedModel
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -92,20 +93,22 @@ class SurvivalPredictor(TransformerMixin, BaseEstimator):
     @property
     def unique_times_(self) -> Floats:
         """The times at which the curves are stored."""
-        model = self.model_
-        return np.asarray(model.knots if hasattr(model, "knots") else model.require_curves().times, float)
+        if self.model_.no_curves:
+            raise InputError(self.model_.no_curves)
+        return np.asarray(self.model_.parts.knots, float)
 
     def _survival(self, X: Any) -> Floats:
         if self.guard not in ("auto", True, False):
             raise InputError(f'guard must be "auto", True or False, not {self.guard!r}.')
         patients, times = self._patients(X), self.unique_times_
         prediction = self.model_.predict(patients, times)
+        assert prediction.in_distribution is not None
         unlike = patients.samples[~prediction.in_distribution]
         by_chance = 2 * len(unlike) < len(patients) and (
             binom.sf(len(unlike) - 1, len(patients), _FALSE_ALARMS) > 0.001
         )
         lifted = not self.guard or (self.guard == "auto" and by_chance)
-        if len(unlike) and lifted and hasattr(self.model_, "guard"):
+        if len(unlike) and lifted:
             prediction = replace(self.model_, guard=False).predict(patients, times)
             if self.guard:
                 warnings.warn(

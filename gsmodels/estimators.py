@@ -13,18 +13,20 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-import gsmodels
 from gsmodels.arrays import Floats
 from gsmodels.data.cohort import Cohort, Patients
 from gsmodels.data.frames import as_frame, has_names, outcomes_from
 from gsmodels.data.scales import parse_scale
 from gsmodels.errors import InputError
 from gsmodels.estimator_base import SurvivalPredictor
+from gsmodels.fitted.model import FittedModel
+from gsmodels.fitted.opening import Model, load
 from gsmodels.fitted.options import FitOptions
 from gsmodels.overlap.unseen import without_known
 from gsmodels.readers.frames import cohort_from_frame, patients_from_frame
 from gsmodels.stats.concordance import harrell_c
 from gsmodels.text.cells import as_text
+from gsmodels.training.fit import fit
 
 _IMPORTANCE_PATIENTS = 200
 
@@ -110,7 +112,7 @@ class SurvivalEstimator(SurvivalPredictor):
         is_seed = isinstance(self.random_state, int | np.integer)
         seed = int(self.random_state if is_seed else check_random_state(self.random_state).randint(2**31 - 1))
         same = ("recipe", "panel_size", "prior", "normalize", "device", "precision")
-        chosen = {name: getattr(self, name) for name in same}
+        chosen = {name: vars(self)[name] for name in same}
         return FitOptions(self._model, seed=seed, settings=dict(self.settings or {}), **chosen)
 
     def fit(self, X: Any, y: Any, groups: ArrayLike | None = None) -> Self:
@@ -137,7 +139,7 @@ class SurvivalEstimator(SurvivalPredictor):
             scale=parse_scale(self.scale),
             named=named,
         )
-        self.model_ = gsmodels.fit(cohort, options)
+        self.model_ = fit(cohort, options)
         self._labels, self._names, self.n_features_in_ = given.columns, frame.columns, frame.shape[1]
         self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(label, str) for label in given.columns):
@@ -233,7 +235,9 @@ class Pretrained(SurvivalPredictor):
         (1,)
     """
 
-    def __init__(self, model: Any, *, scale: str | None = None, guard: bool | str = "auto") -> None:
+    _loaded: tuple[Model, FittedModel] | None = None
+
+    def __init__(self, model: Model, *, scale: str | None = None, guard: bool | str = "auto") -> None:
         self.model = model
         self.scale = scale
         self.guard = guard
@@ -248,12 +252,10 @@ class Pretrained(SurvivalPredictor):
         return clone
 
     @property
-    def model_(self) -> Any:
+    def model_(self) -> FittedModel:  # type: ignore[override]
         """The loaded model."""
-        if hasattr(self.model, "schema"):
-            return self.model
-        if getattr(self, "_loaded", (None,))[0] != self.model:
-            self._loaded = self.model, gsmodels.load(self.model)
+        if self._loaded is None or self._loaded[0] != self.model:
+            self._loaded = self.model, load(self.model)
         return self._loaded[1]
 
     @property

@@ -48,4 +48,5 @@ SIMPLE_MODELS = {
 BASELINES = {name: entry[2] for name, entry in SIMPLE_MODELS.items()} | {
     name: NETWORKS[name][2] for name in ("mtlr", "nmtlr")
 }
+SIGNATURE_MODEL = "signature"  # what a model that was read from a formula is called
 NULL_MODEL, CLINICAL_MODEL, PRIOR_MODEL = "kaplan-meier", "clinical-cox", "pancancer"

@@ -164,7 +164,7 @@ def build(name: str) -> None:
         events=cohort.event.sum(),
         tumour="a tumour (in training, mostly metastases)" if cancer == "skcm" else "the primary tumour",
         counts="RSEM" if cancer == "hnsc" else "HTSeq",
-        follow_up=model.knots[-1],
+        follow_up=model.parts.knots[-1],
         repeats=REPEATS,
         recipe=", ".join(["default", *(f"{key} {value}" for key, value in options.settings.items())]),
         figures=_figures(evaluation),

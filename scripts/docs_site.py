@@ -19,11 +19,7 @@ LINK = re.compile(r"\]\((?!\w+:)([^)#\s]+)")
 REFERENCE = {
     "Functions and estimators": (
         "gsmodels",
-        "gsmodels.load",
         "gsmodels.estimators.SurvivalEstimator",
-        "gsmodels.data.cohort",
-        "gsmodels.calibration.prediction.Prediction",
-        "gsmodels.errors",
     ),
     "Layers": ("gsmodels.layers",),
     "Losses and callbacks": ("gsmodels.losses", "gsmodels.callbacks.ConcordanceIndex"),

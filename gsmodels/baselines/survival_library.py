@@ -5,18 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sksurv.ensemble import RandomSurvivalForest
 from sksurv.linear_model import CoxnetSurvivalAnalysis, IPCRidge
 from sksurv.svm import FastSurvivalSVM
 from sksurv.util import Surv
 
 from gsmodels.arrays import Floats, Ints
-from gsmodels.baselines.cox import Baseline, Inputs, LinearWeights, inner_folds
+from gsmodels.baselines.cox import Baseline, Design
+from gsmodels.blend.terms import GeneMatrix, Terms
 from gsmodels.data.cohort import Cohort, Patients
+from gsmodels.data.schema import InputSchema
+from gsmodels.fitted.model import FittedModel
+from gsmodels.genes.table import gene_table
+from gsmodels.preprocessing.folded import FoldedCohort
 from gsmodels.stats.concordance import harrell_c
 from gsmodels.stats.ridge import principal_scores
-from gsmodels.stats.risk_sets import RiskSets
 
 # From features and outcomes to the weights of a risk score, `[features, candidates]`.
 Path = Callable[[Floats, Any], Floats]
@@ -43,68 +46,65 @@ def _best(scores: Floats, train: Cohort, compared: Ints) -> int:
     return int(np.nan_to_num([harrell_c(train.time, train.event, s, compared) for s in scores.T]).argmax())
 
 
-def _cross_fit(path: Path, design: Floats, train: Cohort, folds: Ints) -> Floats:
-    """Each fold model's scores, `[patients, folds, candidates]`, about the training patients' mean."""
-    outcome = _outcome(train.time, train)
-    by_fold = [design @ path(design[folds != k], outcome[folds != k]) for k in range(folds.max() + 1)]
-    return np.stack([scores - scores.mean(axis=0) for scores in by_fold], axis=1)
+def _clinical(folded: FoldedCohort, patients: Patients) -> Floats:
+    """Covariates and stratum indicators, for a method that has no strata of its own."""
+    strata = folded.cohort.stratum_names
+    indicators = patients.stratum_indices(strata)[:, None] == np.arange(len(strata))
+    return np.hstack([folded.encoder.transform(patients.covariates), indicators], dtype=np.float32)
 
 
-def _tune(path: Path, design: Floats, train: Cohort, seed: int) -> tuple[int, Floats]:
-    """The best candidate on inner folds, and its fold models' scores."""
-    folds = inner_folds(train, seed)
-    scores = _cross_fit(path, design, train, folds)
-    best = _best(scores[np.arange(len(folds)), folds], train, train.stratum_codes * (folds.max() + 1) + folds)
-    return best, scores[..., best]
+def _fold_weights(path: Path, design: Floats, folded: FoldedCohort) -> Floats:
+    """Each fold model's weights, `[features, candidates, folds]`."""
+    outcome = _outcome(folded.cohort.time, folded.cohort)
+    trained = (folded.folds != fold for fold in range(folded.inner_folds))
+    return np.stack([path(design[rows], outcome[rows]) for rows in trained], axis=-1)
 
 
-def _linear(inputs: Inputs, weights: Floats, fold_scores: Floats, train: Cohort, seed: int) -> Baseline:
-    """A baseline from the weights of the genes, then of the clinical columns."""
-    genes, clinical = np.split(weights, [len(train.genes)])
-    origin = inputs.clinical(train).mean(axis=0)
-    baseline = Baseline.calibrated(
-        inputs,
-        lambda p: inputs.genes(p) @ genes + (inputs.clinical(p) - origin) @ clinical,
-        fold_scores[np.arange(len(train)), inner_folds(train, seed)],
-        train,
-    )
-    return replace(
-        baseline, linear=LinearWeights(genes[:, None], clinical[: inputs.encoder.width], fold_scores)
-    )
+def _tune(path: Path, design: Floats, folded: FoldedCohort) -> tuple[int, Floats]:
+    """The best candidate on inner folds, and its fold models' weights."""
+    weights, folds = _fold_weights(path, design, folded), folded.folds
+    scores = np.zeros((len(design), weights.shape[1]))
+    for fold in range(folded.inner_folds):
+        scores[folds == fold] = design[folds == fold] @ weights[..., fold]
+    best = _best(scores, folded.cohort, folded.strata * folded.inner_folds + folds)
+    return best, weights[:, best]
+
+
+def _terms(folded: FoldedCohort, genes: GeneMatrix, weights: Floats) -> Terms:
+    """From `[genes + clinical columns, models]` weights. Terms are centred in each stratum as it is."""
+    return Terms.linear(folded, genes, weights[: len(genes.spread) + folded.encoder.width])
 
 
 def _on_components(
-    solve: Callable[[Floats, Any, float], Floats], penalties: Floats, train: Cohort, seed: int
-) -> Baseline:
+    name: str, solve: Callable[[Floats, Any, float], Floats], penalties: Floats, train: Cohort, seed: int
+) -> FittedModel:
     """Tune a linear model with an L2 penalty. The far fewer principal components give the same solution."""
-    inputs = Inputs.learn(train)
-    genes = inputs.genes(train)
-    components = principal_scores(genes)
+    given = Design.of(train, seed)
+    folded, components = given.folded, principal_scores(given.genes.values)
     sizes = (components**2).sum(axis=0)
     gain = np.sqrt(len(train) / sizes.sum())
-    design = np.hstack([components * gain, inputs.clinical(train)], dtype=np.float64)
-    best, fold_scores = _tune(
-        lambda x, y: np.column_stack([solve(x, y, p) for p in penalties]), design, train, seed
-    )
-    weights, clinical = np.split(solve(design, _outcome(train.time, train), penalties[best]), [len(sizes)])
-    by_gene = genes.T @ (components @ (weights * gain / sizes)).astype(np.float32)
-    return _linear(inputs, np.r_[by_gene, clinical], fold_scores, train, seed)
+    design = np.hstack([components * gain, _clinical(folded, train)], dtype=np.float64)
+    best, by_fold = _tune(lambda x, y: np.column_stack([solve(x, y, p) for p in penalties]), design, folded)
+    final = solve(design, _outcome(train.time, train), penalties[best])
+    weights, clinical = np.split(np.c_[by_fold, final], [len(sizes)])
+    by_gene = given.genes.values.T @ (components @ (weights * (gain / sizes)[:, None])).astype(np.float32)
+    return given.model(name, _terms(folded, given.genes, np.vstack([by_gene, clinical])))
 
 
-def ridge(train: Cohort, seed: int = 0) -> Baseline:
+def ridge(train: Cohort, seed: int = 0) -> FittedModel:
     def solve(design: Floats, outcome: Any, penalty: float) -> Floats:
         return -np.asarray(IPCRidge(alpha=penalty).fit(design, outcome).coef_)
 
-    return _on_components(solve, _RIDGE_PENALTIES, train, seed)
+    return _on_components("ridge", solve, _RIDGE_PENALTIES, train, seed)
 
 
-def survival_svm(train: Cohort, seed: int = 0) -> Baseline:
+def survival_svm(train: Cohort, seed: int = 0) -> FittedModel:
     def solve(design: Floats, outcome: Any, penalty: float) -> Floats:
         # Its loss is a sum over pairs, of which a patient has about as many as there are events.
         model = FastSurvivalSVM(alpha=1 / (penalty * outcome["event"].sum()), tol=1e-4, random_state=seed)
         return -np.asarray(model.fit(design, outcome).coef_)
 
-    return _on_components(solve, _SVM_PENALTIES, train, seed)
+    return _on_components("survival-svm", solve, _SVM_PENALTIES, train, seed)
 
 
 def _coxnet_path(design: Floats, outcome: Any, genes: int, alphas: Floats) -> Floats:
@@ -122,38 +122,25 @@ def _coxnet_path(design: Floats, outcome: Any, genes: int, alphas: Floats) -> Fl
     raise ArithmeticError("Coxnet overflows at every penalty.")
 
 
-def _coxnet_inputs(train: Cohort) -> tuple[Inputs, Floats, float]:
+def _coxnet_design(folded: FoldedCohort, genes: GeneMatrix) -> tuple[Floats, float]:
     """The features, and the penalty at which the first gene enters."""
-    inputs = Inputs.learn(train, standardize=True)
-    genes, clinical = inputs.genes(train), inputs.clinical(train)
-    sets = RiskSets(train.time, train.event, train.stratum_codes)
-    residuals = sets.residuals(np.zeros((len(train), 1)), np.ones((len(train), 1)))
-    strongest = np.abs(residuals.T @ genes).max() / len(train) / _L1_RATIO
-    return inputs, np.hstack([genes, clinical]), float(strongest)
+    everyone = np.ones((len(genes.values), 1))
+    strongest = np.abs(folded.sets.residuals(0 * everyone, everyone).T @ genes.values).max() / len(everyone)
+    return np.hstack([genes.values, _clinical(folded, folded.cohort)]), float(strongest / _L1_RATIO)
 
 
-def _with_genes(model: Baseline, weights: Floats, train: Cohort) -> Baseline:
-    weights = weights[: len(train.genes)]
-    direction = np.where(weights > 0, "risk", "protective")
-    table = pd.DataFrame(
-        {"gene": train.genes, "score": abs(weights), "direction": direction, "selected": weights != 0}
-    )
-    return replace(model, gene_table=table.sort_values("score", ascending=False, kind="stable"))
+def coxnet_terms(folded: FoldedCohort, genes: GeneMatrix) -> Terms:
+    """With the penalty that ranks best in the inner folds."""
+    (design, strongest), train, count = _coxnet_design(folded, genes), folded.cohort, len(genes.spread)
+    alphas = strongest * np.geomspace(0.9, 0.08 if count > train.event.sum() else 0.005, 20)
+    best, by_fold = _tune(lambda x, y: _coxnet_path(x, y, count, alphas), design, folded)
+    final = _coxnet_path(design, _outcome(train.time, train), count, alphas[: best + 1])[:, -1]
+    return _terms(folded, genes, np.c_[by_fold, final])
 
 
-def coxnet(train: Cohort, seed: int = 0) -> Baseline:
-    inputs, design, strongest = _coxnet_inputs(train)
-    genes = len(train.genes)
-    alphas = strongest * np.geomspace(0.9, 0.08 if genes > train.event.sum() else 0.005, 20)
-    best, fold_scores = _tune(lambda x, y: _coxnet_path(x, y, genes, alphas), design, train, seed)
-    weights = _coxnet_path(design, _outcome(train.time, train), genes, alphas[: best + 1])[:, -1]
-    return _with_genes(_linear(inputs, weights, fold_scores, train, seed), weights, train)
-
-
-def coxnet_panels(train: Cohort, seed: int, sizes: Sequence[int]) -> list[Baseline]:
+def coxnet_panel_terms(folded: FoldedCohort, matrix: GeneMatrix, sizes: Sequence[int]) -> list[Terms]:
     """For each size, the weakest penalty on a fine path that keeps that many genes."""
-    inputs, design, strongest = _coxnet_inputs(train)
-    genes = len(train.genes)
+    (design, strongest), train, genes = _coxnet_design(folded, matrix), folded.cohort, len(matrix.spread)
     alphas = strongest * np.geomspace(1, 0.001, 200)
 
     def path(features: Floats, outcome: Any) -> Floats:
@@ -167,27 +154,41 @@ def coxnet_panels(train: Cohort, seed: int, sizes: Sequence[int]) -> list[Baseli
         chosen[:genes] *= np.argsort(np.argsort(-abs(chosen[:genes]), axis=0), axis=0) < np.array(sizes)
         return chosen
 
-    fold_scores = _cross_fit(path, design, train, inner_folds(train, seed))
-    fits = zip(path(design, _outcome(train.time, train)).T, np.moveaxis(fold_scores, -1, 0), strict=True)
-    return [
-        _with_genes(_linear(inputs, weights, scores, train, seed), weights, train) for weights, scores in fits
-    ]
+    weights = np.dstack([_fold_weights(path, design, folded), path(design, _outcome(train.time, train))])
+    return [_terms(folded, matrix, weights[:, index]) for index in range(len(sizes))]
+
+
+def _with_genes(design: Design, terms: Terms) -> FittedModel:
+    model, weights = design.model("coxnet", terms), terms.final()["gene_weights"][:, 0]
+    table = gene_table(model.schema.genes, np.abs(weights), weights, np.flatnonzero(weights), [], {})
+    return replace(model, gene_table=table)
+
+
+def coxnet(train: Cohort, seed: int = 0) -> FittedModel:
+    design = Design.of(train, seed, standardize=True)
+    return _with_genes(design, coxnet_terms(design.folded, design.genes))
+
+
+def coxnet_panels(train: Cohort, seed: int, sizes: Sequence[int]) -> list[FittedModel]:
+    design = Design.of(train, seed, standardize=True)
+    return [_with_genes(design, terms) for terms in coxnet_panel_terms(design.folded, design.genes, sizes)]
 
 
 def random_survival_forest(train: Cohort, seed: int = 0) -> Baseline:
     """The size of a leaf is tuned, and the curves are calibrated, on out-of-bag scores."""
-    inputs = Inputs.learn(train)
+    given, schema = Design.of(train, seed), InputSchema.learn(train)
     # A split tries the square root of the columns: copies give the clinical ones a fair chance.
     copies = int(np.ceil(np.sqrt(len(train.genes)) / 2))
 
     # A split costs its patients times their distinct values, which would be quadratic in a large cohort.
     step = None
     if len(train) > _FOREST_EXACT_PATIENTS:
-        spread = np.r_[inputs.genes(train).std(axis=0), np.ones(copies * inputs.clinical(train).shape[1])]
+        spread = np.r_[given.features.spread, np.ones(copies * _clinical(given.folded, train).shape[1])]
         step = (np.where(spread > 0, spread, 1) / _FOREST_STEPS).astype(np.float32)
 
     def design(patients: Patients) -> Floats:
-        values = np.hstack([inputs.genes(patients), np.tile(inputs.clinical(patients), copies)])
+        genes = given.features.transform(schema.match_genes(patients).expression)
+        values = np.hstack([genes, np.tile(_clinical(given.folded, patients), copies)])
         return values if step is None else np.round(values / step)
 
     # A split costs patients times distinct times, so times are coarsened.
@@ -203,7 +204,6 @@ def random_survival_forest(train: Cohort, seed: int = 0) -> Baseline:
     forest = forests[_best(np.column_stack([f.oob_prediction_ for f in forests]), train, train.stratum_codes)]
     forest.set_params(n_estimators=_TREES).fit(features, outcome)
     return Baseline.calibrated(
-        inputs,
         lambda p: np.log(forest.predict(design(p)) + 1e-6),
         np.log(forest.oob_prediction_ + 1e-6),
         train,

@@ -73,6 +73,16 @@ class Terms:
         bias = -stratum_means(raw, folded.strata)
         return cls(raw + bias[folded.strata], of_genes[:, None], of_covariates, bias)
 
+    def final(self) -> dict[str, Floats]:
+        """The linear terms of the model on everyone, as the tables of `blended`."""
+        assert self.gene_weights is not None and self.covariate_weights is not None and self.bias is not None
+        weights = np.broadcast_to(self.gene_weights[..., -1], (len(self.gene_weights), len(self.bias)))
+        return {
+            "gene_weights": weights,
+            "covariate_weights": self.covariate_weights[:, -1],
+            "bias": self.bias[:, -1],
+        }
+
 
 class Component(Protocol):
     """One part of a blend. `prior_share` is what it is expected to add to the components before it."""

@@ -13,6 +13,7 @@ import pandas as pd
 
 from gsmodels.arrays import Bools, Floats, Ints, Names
 from gsmodels.calibration.prediction import RISK_GROUPS, Prediction
+from gsmodels.console import quiet_libraries
 from gsmodels.data.background import evenly_spaced
 from gsmodels.errors import InputError
 from gsmodels.stats.calibrated import calibrated, survival_at
@@ -38,7 +39,6 @@ def prediction_at(
     guard: bool = False,
 ) -> Prediction:
     """Read the outputs of `calibrated` at `times`. `guard` withholds curves out of distribution."""
-    typical = outputs.get("in_distribution")
     shown = outputs["in_distribution"] if guard else outputs["follow_up"] >= 0
     follow_up = np.where(shown, outputs["follow_up"], -1)
     # An interval narrows as events accumulate; its ends must still never rise with time.
@@ -47,7 +47,16 @@ def prediction_at(
     times = np.asarray(times, dtype=np.float64)
     curves = [survival_at(np, h, follow_up, knots, times) for h in (outputs["hazard"], high, low)]
     groups = np.where(shown, np.array(RISK_GROUPS, dtype=object)[outputs["risk_group"]], "")
-    return Prediction(samples, outputs["risk"], groups, times, curves[0], curves[1], curves[2], typical)
+    return Prediction(
+        samples,
+        outputs["risk"],
+        groups,
+        times,
+        curves[0],
+        curves[1],
+        curves[2],
+        outputs.get("in_distribution"),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +74,11 @@ class Calibration:
 
 
 def _knots(time: Floats, event: Bools, follow_up: Floats) -> Floats:
-    quantiles = np.quantile(time[event], np.linspace(0, 1, _KNOTS), method="nearest")
+    """Quantiles of the event times, rounded so that they are no patient's own, and the ends of follow-up."""
+    quantiles = np.array([float(f"{at:.2g}") for at in np.quantile(time[event], np.linspace(0, 1, _KNOTS))])
     ends = np.unique(follow_up)
     ends = ends[evenly_spaced(len(ends), _FOLLOW_UP_KNOTS)]
-    return np.unique(np.r_[0, quantiles, ends].astype(np.float32))
+    return np.unique(np.r_[0, quantiles[quantiles < ends[-1]], ends].astype(np.float32))
 
 
 def _baselines(
@@ -129,7 +139,8 @@ def calibrate(
     for mean, variance in _baselines(sets, strata, effects, knots):
         baselines.append(mean @ weights)
         if intervals:
-            from gsmodels.calibration.posterior import posterior_moments
+            with quiet_libraries():
+                from gsmodels.calibration.posterior import posterior_moments
 
             uncertainties.append(posterior_moments(slopes, weights, mean, variance))
 
@@ -157,9 +168,9 @@ def calibrate(
     return Calibration(knots, {name: np.asarray(table, dtype=np.float32) for name, table in tables.items()})
 
 
-def small_strata_notes(strata: Sequence[str], calibration: Calibration) -> tuple[str, ...]:
+def small_strata_notes(strata: Sequence[str], follow_up: Floats) -> tuple[str, ...]:
     """A sentence on the strata that get no curves, if there are any. `strata` are their names, in order."""
-    small = [strata[index] for index in np.flatnonzero(calibration.tables["follow_up"] < 0).tolist()]
+    small = [strata[index] for index in np.flatnonzero(follow_up < 0).tolist()]
     if not small:
         return ()
     return (

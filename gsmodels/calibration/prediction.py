@@ -1,7 +1,9 @@
 """What every model, network or baseline, gives back."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -10,6 +12,9 @@ import pandas as pd
 from gsmodels.arrays import Bools, Floats, Names
 from gsmodels.data.cohort import Cohort, Patients
 from gsmodels.data.time_units import DAYS_IN
+from gsmodels.output import atomic_folder, write_csv
+from gsmodels.text.display import Displayed
+from gsmodels.text.messages import counted
 
 RISK_GROUPS = ("low", "intermediate", "high")
 
@@ -28,8 +33,8 @@ def default_times(cohort: Cohort) -> tuple[float, ...]:
     return tuple(dict.fromkeys(float(f"{time:.2g}") for time in quartiles))
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction(Displayed):
     """Higher `risk` means shorter survival.
 
     Attributes:
@@ -38,6 +43,7 @@ class Prediction:
         low, high: a 90% interval for the survival among patients with this score.
         in_distribution: whether each sample is like the training data, where the model can tell.
         reasons: sentences on values that are withheld for a known cause.
+        no_curves: why there are risks alone, if so.
     """
 
     samples: Names
@@ -49,9 +55,12 @@ class Prediction:
     high: Floats
     in_distribution: Bools | None = None
     reasons: tuple[str, ...] = ()
+    no_curves: str = ""
 
     def notes(self) -> list[str]:
         """Why any values are withheld."""
+        if self.no_curves:
+            return [*self.reasons, self.no_curves]
         notes, shown = [], self.risk_group != ""
         if not shown.all():
             notes.append(
@@ -73,6 +82,17 @@ class Prediction:
             for suffix, values in (("", self.survival), ("_low", self.low), ("_high", self.high)):
                 columns[survival_column(time) + suffix] = values[:, index]
         return pd.DataFrame(columns)
+
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
+        curves = f"{(self.risk_group != '').sum():,} with a risk group and survival"
+        return [f"Prediction: {counted(len(self.samples), 'sample')}, {curves}", *self.notes()], self.table()[
+            :10
+        ]
+
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write `table()` to `predictions.csv` in this folder."""
+        with atomic_folder(Path(folder), overwrite=overwrite) as staged:
+            write_csv(self.table(), staged / "predictions.csv")
 
 
 class Predictor(Protocol):

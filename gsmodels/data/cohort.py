@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Bools, Floats, Ints, Names
+from gsmodels.data import checks
 from gsmodels.data.background import Background, evenly_spaced
+from gsmodels.data.time_units import DAYS_IN
+from gsmodels.errors import InputError
 from gsmodels.stats.library_size import depth
+from gsmodels.text.display import Displayed
+from gsmodels.text.messages import a_few, counted, quoted
 
 Scale = Literal["counts", "tpm", "log", "zscore"]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Patients:
-    """What a model predicts from.
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Patients(Displayed):
+    """What a model predicts from. Lists and whole numbers are converted, and anything amiss is refused.
 
     Attributes:
         expression: float32 `[samples, genes]` on `scale`, as in the file; NaN where missing.
@@ -28,8 +34,7 @@ class Patients:
             `expression` is replaced by other values.
 
     Example:
-        >>> genes = np.array(["TP53", "EGFR"])
-        >>> len(Patients(samples=np.array(["a"]), genes=genes, expression=np.array([[7.1, 9.4]])))
+        >>> len(Patients(samples=["a"], genes=["TP53", "EGFR"], expression=[[7.1, 9.4]]))
         1
     """
 
@@ -43,10 +48,26 @@ class Patients:
     background: Background | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        if self.covariates.columns.empty:
-            object.__setattr__(self, "covariates", pd.DataFrame(index=range(len(self))))
-        if self.background is not None and not self.background.describes(self.expression):
-            object.__setattr__(self, "background", None)
+        if self.scale not in get_args(Scale):
+            raise InputError(
+                f"`scale` must be one of {', '.join(get_args(Scale))}; got {quoted(self.scale)}."
+            )
+        samples, genes = checks.labels("samples", self.samples), checks.gene_names(self.genes)
+        expression = checks.expression(self.expression, samples, genes)
+        vars(self).update(
+            samples=samples,
+            genes=genes,
+            expression=expression,
+            covariates=checks.covariates(self.covariates, samples),
+            strata=None if self.strata is None else checks.strata(self.strata, samples),
+            background=self.background if self.background and self.background.describes(expression) else None,
+        )
+
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
+        sizes = f"{counted(len(self), 'sample')} and {counted(len(self.genes), 'gene')}"
+        table = pd.concat([pd.Series(self.samples, name="sample"), self.covariates, self.strata], axis=1)
+        clinical = [f"Clinical columns: {a_few(table.columns[1:], 8)}"] * (table.shape[1] > 1)
+        return [f"{type(self).__name__}: {sizes}, on the scale {self.scale}", *clinical], table.head()
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -58,16 +79,29 @@ class Patients:
             return np.zeros(len(self), dtype=np.int64)
         return np.unique(self.strata.to_numpy(), return_inverse=True)[1]
 
+    @property
+    def stratum_names(self) -> tuple[str, ...]:
+        """The sorted strata; none without any."""
+        return () if self.strata is None else tuple(sorted(self.strata.unique()))
+
+    def stratum_indices(self, strata: Sequence[str]) -> Ints:
+        """Each sample's index among a model's `strata`; all 0 without any."""
+        if self.strata is None or not len(strata):
+            return np.zeros(len(self), dtype=np.int32)
+        return np.asarray(pd.Index(strata).get_indexer(self.strata), dtype=np.int32)
+
     def take(self, rows: Ints) -> Self:
         """The patients at these positions."""
-        return replace(
-            self,
-            samples=self.samples[rows],
-            expression=self.expression[rows],
-            covariates=self.covariates.iloc[rows].reset_index(drop=True),
-            strata=None if self.strata is None else self.strata.iloc[rows].reset_index(drop=True),
-            background=None if self.background is None else self.background.take(rows),
-        )
+        return replace(self, **self._at(rows))
+
+    def _at(self, rows: Ints) -> dict[str, Any]:
+        return {
+            "samples": self.samples[rows],
+            "expression": self.expression[rows],
+            "covariates": self.covariates.iloc[rows].reset_index(drop=True),
+            "strata": None if self.strata is None else self.strata.iloc[rows].reset_index(drop=True),
+            "background": None if self.background is None else self.background.take(rows),
+        }
 
     def take_genes(self, columns: Ints) -> Self:
         """The same patients with only the genes at these positions.
@@ -100,7 +134,7 @@ class Patients:
         return None if self.background is None else self.background.sizes
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Cohort(Patients):
     """Patients with follow-up.
 
@@ -117,6 +151,25 @@ class Cohort(Patients):
     time_unit: str | None = None
     flow: tuple[tuple[str, int], ...] = ()
 
-    def take(self, rows: Ints) -> Self:
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        time, event = checks.follow_up(self.time, self.event, self.samples)
+        vars(self).update(time=time, event=event)
+        if self.groups is not None:
+            vars(self)["groups"] = checks.labels(
+                "groups", checks.one_each("groups", self.groups, self.samples)
+            )
+        if self.time_unit not in (None, *DAYS_IN):
+            raise InputError(
+                f"`time_unit` must be one of {', '.join(DAYS_IN)}; got {quoted(self.time_unit)}."
+            )
+
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
+        lines, table = super()._display()
+        longest = f"{self.time.max(initial=0):g} {self.time_unit or 'units of time'}"
+        lines.insert(1, f"{counted(int(self.event.sum()), 'event')}, with follow-up of up to {longest}")
+        return lines, table.assign(time=self.time[: len(table)], event=self.event[: len(table)])
+
+    def _at(self, rows: Ints) -> dict[str, Any]:
         groups = None if self.groups is None else self.groups[rows]
-        return replace(super().take(rows), time=self.time[rows], event=self.event[rows], groups=groups)
+        return super()._at(rows) | {"time": self.time[rows], "event": self.event[rows], "groups": groups}

@@ -8,18 +8,20 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from gsmodels.arrays import Floats, Names
+from gsmodels.arrays import Bools, Floats, Names
 from gsmodels.data.background import Background
 from gsmodels.data.background_schema import BackgroundSchema
 from gsmodels.data.cohort import Cohort, Patients, Scale
 from gsmodels.data.gene_ids import locate
 from gsmodels.data.levels import Levels, as_levels
 from gsmodels.data.profile import Profile
+from gsmodels.data.scale_free import ScaleFree
+from gsmodels.data.scales import DESCRIPTIONS
 from gsmodels.data.time_units import DAYS_IN, follow_up
 from gsmodels.errors import InputError
 from gsmodels.stats.library_size import library_sizes
 from gsmodels.text.cells import Numbers, as_text
-from gsmodels.text.messages import a_few, quoted
+from gsmodels.text.messages import a_few, counted, quoted
 
 P = TypeVar("P", bound=Patients)
 
@@ -39,6 +41,8 @@ class InputSchema:
         strata: the sorted strata; empty without any.
         follow_up: the time below which nine in ten training times lie.
         background: for a model of some of its training file's genes, others that it reads where it can.
+        scale_free: for a typed signature that names no scale.
+        without_mean: the genes of a typed signature for which nothing can stand in for a missing value.
 
     Example:
         >>> cohort = gsmodels.simulate(30, 10).cohort
@@ -54,10 +58,23 @@ class InputSchema:
     strata_column: str | None = None
     strata: Levels = ()
     background: BackgroundSchema | None = None
+    scale_free: ScaleFree | None = None
+    without_mean: tuple[str, ...] = ()
 
     @property
-    def scale(self) -> Scale:
-        return self.profile.scale
+    def scale(self) -> Scale | None:
+        """That of the training values; None where any will do."""
+        return None if self.scale_free else self.profile.scale
+
+    @property
+    def standardized(self) -> bool:
+        """Whether each gene must be standardised within its cohort."""
+        return bool(self.scale_free and self.scale_free.standardized)
+
+    @property
+    def input_values(self) -> str:
+        """What the model takes, in words."""
+        return "standardised genes" if self.standardized else DESCRIPTIONS[self.profile.scale]
 
     @property
     def library(self) -> dict[str, Floats]:
@@ -82,7 +99,7 @@ class InputSchema:
                 for name, column in cohort.covariates.items()
             },
             strata_column=None if cohort.strata is None else str(cohort.strata.name),
-            strata=() if cohort.strata is None else tuple(sorted(map(str, cohort.strata.unique()))),
+            strata=cohort.stratum_names,
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -93,6 +110,7 @@ class InputSchema:
             "covariates": {name: None if levels is None else list(levels) for name, levels in covariates},
             "strata": list(self.strata),
             "background": self.background and self.background.to_json(),
+            "scale_free": self.scale_free and vars(self.scale_free),
         }
 
     @classmethod
@@ -104,41 +122,42 @@ class InputSchema:
             "covariates": {name: None if levels is None else tuple(levels) for name, levels in covariates},
             "strata": tuple(stored["strata"]),
             "background": stored.get("background") and BackgroundSchema.from_json(stored["background"]),
+            "scale_free": stored.get("scale_free") and ScaleFree(**stored["scale_free"]),
+            "without_mean": tuple(stored.get("without_mean", ())),
         }
         return cls(**stored | parsed)
+
+    def _absence(self, source: str, found: Bools, given: Names) -> str:
+        """A sentence on the genes that were not `found`. Refuses if they are too many."""
+        if self.scale_free:
+            return self.scale_free.absence(source, self.genes, found, given)
+        absent = self.genes[~found]
+        if found.mean() < MIN_SHARED_GENES:
+            raise InputError(
+                f"{source} has only {found.sum():,} of the model's {len(found):,} genes, under "
+                f"{MIN_SHARED_GENES:.0%}. The model needs {a_few(absent)}; given are {a_few(given)}. If "
+                "these are ids of another kind, translate them with --gene-map."
+            )
+        return (
+            f"{len(absent):,} of the model's {len(found):,} genes are absent, and count as at their training "
+            f"mean ({a_few(absent)})."
+        )
 
     def match_genes(self, patients: P, source: str = "The input") -> P:
         """The patients with the model's genes in its order, NaN for those they lack."""
         if patients.genes is self.genes or np.array_equal(patients.genes, self.genes):
             return patients
-        given = pd.Index(patients.genes)
-        if not given.is_unique:
-            raise InputError(
-                f"{source} has the genes {a_few(given[given.duplicated()])} twice. Keep one each."
-            )
         indices = locate(self.genes.tolist(), patients.genes.tolist())
-        absent = self.genes[indices < 0]
-        if len(absent) > (1 - MIN_SHARED_GENES) * len(self.genes):
-            raise InputError(
-                f"{source} has only {len(self.genes) - len(absent):,} of the model's {len(self.genes):,} "
-                f"genes, under {MIN_SHARED_GENES:.0%}. The model needs {a_few(absent)}; given are "
-                f"{a_few(given)}. If these are ids of another kind, translate them with --gene-map."
-            )
+        absence = self._absence(source, indices >= 0, patients.genes)
         expression = patients.expression.take(indices, axis=1)
         expression[:, indices < 0] = np.nan
         whole = patients.background
         if whole is not None:
             whole = replace(whole, columns=np.where(indices < 0, -1, whole.columns[indices]))
-        elif len(given) > (indices >= 0).sum() * (1 if self.background else 2):
+        elif len(patients.genes) > (indices >= 0).sum() * (1 if self.background else 2):
             whole = Background.of(patients.genes, patients.expression, indices)
         matched = replace(patients, genes=self.genes, expression=expression, background=whole)
-        if not len(absent):
-            return matched
-        return _noted(
-            matched,
-            f"{len(absent):,} of the model's {len(self.genes):,} genes are absent, and count as at their "
-            f"training mean ({a_few(absent)}).",
-        )
+        return matched if (indices >= 0).all() else _noted(matched, absence)
 
     def _covariates(self, patients: Patients) -> pd.DataFrame:
         columns = {}
@@ -156,11 +175,6 @@ class InputSchema:
                 f"The model needs each sample's {quoted(self.strata_column)}. Give it with --clinical."
             )
         strata = _typed(patients.strata.rename(self.strata_column), self.strata, "stratum", patients.samples)
-        if (missing := pd.isna(strata)).any():
-            raise InputError(
-                f"{quoted(self.strata_column)} is missing for {a_few(patients.samples[missing])}, and the "
-                "model needs each sample's stratum. Fill it in, or leave those samples out."
-            )
         return pd.Series(strata, name=self.strata_column)
 
     def background_values(self, patients: Patients) -> Floats | None:
@@ -205,10 +219,28 @@ class InputSchema:
 
     def conform(self, patients: P) -> P:
         """The same patients as the model expects them: its genes, scale, covariates, strata and time unit."""
-        patients = self.match_genes(patients)
-        if patients.scale != self.scale:
-            patients = self._converted(patients)
-        return self.conform_clinical(self._at_training_depth(patients))
+        return self.conform_clinical(self.conform_genes(patients))
+
+    def conform_genes(self, patients: P, source: str = "The input") -> P:
+        """The patients with the model's genes and scale, and their own clinical columns."""
+        matched = self.match_genes(patients, source)
+        self._check_gaps(matched)
+        if self.scale_free:
+            logged, notes = self.scale_free.logged(source, matched.expression, patients)
+            return replace(matched, expression=logged, scale="log", notes=(*matched.notes, *notes))
+        return self._at_training_depth(matched if matched.scale == self.scale else self._converted(matched))
+
+    def _check_gaps(self, patients: Patients) -> None:
+        """A gene that everyone lacks moves every risk alike. One that some lack would move only theirs."""
+        columns = pd.Index(self.genes).get_indexer(self.without_mean) if self.without_mean else []
+        missing = np.isnan(patients.expression[:, columns])
+        for at in np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0)).tolist():
+            samples = patients.samples[missing[:, at]]
+            raise InputError(
+                f"{quoted(self.without_mean[at])} has no value for {counted(len(samples), 'sample')} "
+                f"({a_few(samples)}), and the signature has no center to use instead. Add a `center` column "
+                "with each gene's usual logged value, fill the cells in, or use --harmonize."
+            )
 
     def conform_clinical(self, patients: P) -> P:
         """The patients with the model's covariates, strata and time unit, and their own expression."""

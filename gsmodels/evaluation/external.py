@@ -14,16 +14,17 @@ from gsmodels.calibration.prediction import Prediction, Predictor
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.time_units import DAYS_IN
 from gsmodels.errors import InputError
+from gsmodels.evaluation.learners import held_out_by
 from gsmodels.evaluation.random_sets import LARGEST_PANEL, RandomSets
 from gsmodels.evaluation.recalibrated import recalibrated
 from gsmodels.evaluation.results import Evaluation
-from gsmodels.fitted.harmonize import check_enough_patients, harmonized, ranking_only
-from gsmodels.fitted.signature import Signature
-from gsmodels.fitted.signature_schema import LoggingSchema
+from gsmodels.fitted.harmonize import check_enough_patients, harmonized
+from gsmodels.fitted.model import FittedModel
 from gsmodels.fitted.stand_ins import GeneMatch, match_with_stand_ins, with_stand_ins, z_scores
+from gsmodels.overlap.records import Record
 from gsmodels.overlap.replicates import with_replicates
 from gsmodels.overlap.unseen import without_known
-from gsmodels.registry import NULL_MODEL
+from gsmodels.registry import NULL_MODEL, PRIOR_MODEL, SIGNATURE_MODEL
 from gsmodels.scoring.factors import Factors
 from gsmodels.scoring.heldout import HeldOut
 from gsmodels.scoring.records import Results, Role, Split
@@ -45,13 +46,64 @@ def whole_cohort(cohort: Cohort) -> list[Split]:
     return [Split(0, 0, np.array([], dtype=np.int64), np.arange(len(cohort)))]
 
 
-def _unit(model: Any) -> str | None:
-    return getattr(getattr(model, "schema", None), "time_unit", None)
+def _panel_size(model: FittedModel) -> int | None:
+    return len(model.schema.genes) if len(model.schema.genes) <= LARGEST_PANEL else None
 
 
-def _panel_size(model: Any) -> int | None:
-    size = len(model.schema.genes) if hasattr(model, "schema") else None
-    return size if size and size <= LARGEST_PANEL else None
+def _role(model: Predictor) -> Role:
+    if not isinstance(model, FittedModel):
+        return Role(False, "Fitted elsewhere")
+    formulas = {
+        SIGNATURE_MODEL: "A formula",
+        PRIOR_MODEL: "A formula of genes that are standardised in the cohort",
+    }
+    description = formulas.get(model.options.name, f"{model.options.name}, fitted elsewhere")
+    return Role(False, description, _panel_size(model), tuple(model.schema.covariates))
+
+
+@dataclass(frozen=True, eq=False)
+class _Applied:
+    """A model, and the cohort as it takes it.
+
+    Attributes:
+        match: the model's genes in the cohort, for a panel or when harmonising.
+        time_factor: turns the cohort's times into the model's unit.
+    """
+
+    model: Predictor
+    patients: Cohort
+    match: GeneMatch | None = None
+    time_factor: float = 1.0
+    harmonized: bool = False
+
+    @classmethod
+    def of(cls, model: FittedModel, cohort: Cohort, harmonize: bool) -> "_Applied":
+        schema = model.schema
+        needed = [name for name in schema.covariates if name not in cohort.covariates]
+        needed += [schema.strata_column] if schema.strata_column and cohort.strata is None else []
+        if needed:
+            raise InputError(
+                f"The model needs {quoted(needed[0])}, which the clinical table lacks. Add the column."
+            )
+        if not harmonize and schema.scale and (cohort.scale == "zscore") != (schema.scale == "zscore"):
+            raise InputError(
+                f"The cohort's values are on the scale {cohort.scale}, and the model's on {schema.scale}; "
+                "z-scores convert to no other scale. Add --harmonize or, if the scale was misread, --scale."
+            )
+        match = match_with_stand_ins(model, cohort) if harmonize or _panel_size(model) else None
+        units, patients = (cohort.time_unit, schema.time_unit), replace(cohort, time_unit=None)
+        if harmonize:
+            model, patients = harmonized(model, patients, match)
+        else:
+            patients = with_stand_ins(model, patients, match) if match else schema.conform(patients)
+        if not model.lists_patients:
+            note = (
+                f"{model.name} doesn't record its training patients. Its scores are held out only if none of "
+                "these patients helped to make it."
+            )
+            patients = replace(patients, notes=(*patients.notes, note))
+        factor = DAYS_IN[units[0]] / DAYS_IN[units[1]] if units[0] and units[1] else 1.0
+        return cls(model, patients, match, factor, harmonize)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,60 +112,62 @@ class Plan:
 
     Attributes:
         cohort: without the patients that any of the models has seen, so that all are scored on the same ones.
-        inputs: those patients as each model takes them.
-        matches: each panel's genes in the cohort and, when harmonising, every model's.
+        inputs: each model that can be scored, with those patients as it takes them.
         failures: why the other models can't be scored here.
-        scores: the cohort's z-scores, where any model needs them.
-        scaled: the models for which the cohort is harmonised.
     """
 
     cohort: Cohort
-    inputs: dict[str, Cohort]
-    matches: dict[str, GeneMatch]
+    inputs: dict[str, _Applied]
     failures: dict[str, str]
-    scores: Floats | None
-    scaled: list[str]
+    roles: dict[str, Role]
     times: Sequence[float] | None
 
     @classmethod
     def make(
-        cls, models: Mapping[str, Any], cohort: Cohort, *, harmonize: bool, times: Sequence[float] | None
+        cls,
+        models: Mapping[str, Predictor],
+        cohort: Cohort,
+        *,
+        harmonize: bool,
+        times: Sequence[float] | None,
     ) -> "Plan":
-        """`models` are opened or loaded. `times` are in the first one's unit."""
-        unit = next(filter(None, map(_unit, models.values())), None)
+        """`times` are in the first model's unit. A user's own kind of model takes the cohort as it is."""
+        fitted = {name: model for name, model in models.items() if isinstance(model, FittedModel)}
+        unit = next(filter(None, (model.schema.time_unit for model in fitted.values())), None)
         if unit and cohort.time_unit not in (None, unit):
             note = f"Converted the times from {cohort.time_unit} to the model's unit, {unit}."
             time = cohort.time * DAYS_IN[str(cohort.time_unit)] / DAYS_IN[unit]
             cohort = replace(cohort, time=time, time_unit=unit, notes=(*cohort.notes, note))
-        failures, unseen, checked = {}, cohort, list[Any]()
-        for name, model in models.items():
-            records = [record for record in getattr(model, "known", ()) if record not in checked]
+        failures, unseen, checked = {}, cohort, list[Record]()
+        for name, model in fitted.items():
+            records = [record for record in model.known if record not in checked]
             try:
                 unseen = without_known(unseen, records, name)
                 checked += records
             except InputError as error:
                 failures[name] = str(error)
         cohort = with_replicates(unseen)
-        usable = {name: model for name, model in models.items() if name not in failures}
         # A signature of standardised genes, such as the pan-cancer score, has no other way to be applied.
-        scaled = [
-            name for name, model in usable.items() if harmonize or getattr(model, "standardized", False)
-        ]
-        if scaled:
+        scaled = {
+            name: harmonize or model.schema.standardized
+            for name, model in fitted.items()
+            if name not in failures
+        }
+        if any(scaled.values()):
             check_enough_patients(cohort)
         make_timeline(cohort, times, np.inf)
 
-        matched = [name for name, model in usable.items() if name in scaled or _panel_size(model)]
-        scores = z_scores(cohort) if matched else None
-        matches = {name: match_with_stand_ins(usable[name], cohort, scores) for name in matched}
-        inputs, by_genes = {}, dict[tuple[str, ...], Cohort]()
-        for name, model in usable.items():
+        inputs = {}
+        for name in (name for name in models if name not in failures):
             try:
-                given = cohort if name in matches else _matched(model, cohort, by_genes)
-                inputs[name] = _input(model, given, matches.get(name), name in scaled)
+                inputs[name] = (
+                    _Applied.of(fitted[name], cohort, scaled[name])
+                    if name in fitted
+                    else _Applied(models[name], cohort)
+                )
             except InputError as error:
                 failures[name] = str(error)
-        return cls(cohort, inputs, matches, failures, scores, scaled, times)
+        return cls(cohort, inputs, failures, {name: _role(model) for name, model in models.items()}, times)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -121,19 +175,17 @@ class Plan:
         several = len(self.inputs) > 1
         each = (
             f"{name}: {note}" if several else note
-            for name, patients in self.inputs.items()
-            for note in patients.notes
-            if note not in self.cohort.notes and not note.startswith("Converted the times")
+            for name, applied in self.inputs.items()
+            for note in applied.patients.notes
+            if note not in self.cohort.notes
         )
         return (*self.cohort.notes, *each)
 
-    def _predict(self, name: str, model: Any, times: Floats) -> Prediction:
-        if (unit := _unit(model)) and self.cohort.time_unit:
-            times = times * (DAYS_IN[self.cohort.time_unit] / DAYS_IN[unit])
-        prediction: Prediction = model.predict(self.inputs[name], times)
-        if name in self.scaled:
-            return ranking_only(prediction)
-        if name in self.matches and self.matches[name].predicted.any():
+    def _predict(self, name: str, times: Floats) -> Prediction:
+        applied = self.inputs[name]
+        model, times = applied.model, times * applied.time_factor
+        prediction = model.predict(applied.patients, times)
+        if not applied.harmonized and applied.match and applied.match.predicted.any():
             # A predicted gene helps the ranking. It mustn't earn a curve that the measured genes don't.
             measured = model.predict(self.cohort, times)
             survival = np.where(np.isnan(measured.survival), np.nan, prediction.survival)
@@ -143,46 +195,47 @@ class Plan:
             )
         return prediction
 
-    def _predict_all(self, models: Mapping[str, Any]) -> tuple[Timeline, dict[str, Prediction]]:
+    def _predict_all(self) -> tuple[Timeline, dict[str, Prediction]]:
         """The times that every model with curves reaches, and the predictions on their grid."""
         hoped = make_timeline(self.cohort, self.times, np.inf).grid
         probes = np.union1d(np.linspace(0, self.cohort.time.max(), 200), hoped)
         predictions, reach, columns = {}, np.inf, np.searchsorted(probes, hoped)
-        for name, model in models.items():
-            found = self._predict(name, model, probes)
+        for name in self.inputs:
+            found = self._predict(name, probes)
             reach = min([reach, *probes[np.isfinite(found.survival).any(axis=0)][-1:]])
             curves: dict[str, Any] = {
-                key: getattr(found, key)[:, columns] for key in ("survival", "low", "high")
+                key: vars(found)[key][:, columns] for key in ("survival", "low", "high")
             }
             predictions[name] = replace(found, times=hoped, **curves)
         timeline = make_timeline(self.cohort, self.times, reach)
         if not np.array_equal(timeline.grid, hoped):
-            predictions = {name: self._predict(name, model, timeline.grid) for name, model in models.items()}
+            predictions = {name: self._predict(name, timeline.grid) for name in self.inputs}
         return timeline, predictions
 
-    def _gene_risk(self, name: str, model: Any, risk: Floats) -> Floats:
+    def _gene_risk(self, name: str, risk: Floats) -> Floats:
         """The risk from the genes alone: every covariate is missing, and so at its training mean."""
-        patients = self.inputs[name]
+        model, patients = self.inputs[name].model, self.inputs[name].patients
         if patients.covariates.columns.empty:
             return risk
         unknown = patients.covariates.mask(np.ones(patients.covariates.shape, dtype=bool))
         return np.asarray(model.predict(replace(patients, covariates=unknown), [0.0]).risk)
 
-    def _extras(self, models: Mapping[str, Any], results: Results, seed: int) -> dict[str, pd.DataFrame]:
+    def _extras(self, results: Results, seed: int) -> dict[str, pd.DataFrame]:
         genes, coverage, random = [], [], []
-        sets = None if self.scores is None else RandomSets.of(self.cohort, self.scores, seed)
-        for name, model in models.items():
-            (fold,), match = results.held_out[name], self.matches.get(name)
-            if (table := getattr(model, "gene_table", None)) is not None:
+        any_panel = any(self.roles[name].panel_size for name in self.inputs)
+        sets = RandomSets.of(self.cohort, z_scores(self.cohort), seed) if any_panel else None
+        for name, applied in self.inputs.items():
+            if not isinstance(model := applied.model, FittedModel):
+                continue
+            (fold,), match, size = results.held_out[name], applied.match, self.roles[name].panel_size
+            if len(table := model.gene_table):
                 genes.append(table[table["selected"]].assign(model=name)[["model", *table.columns]])
-            if hasattr(model, "schema"):
-                absent = match.absent if match else np.isnan(self.inputs[name].expression).all(axis=0)
-                counts = {"genes": absent.size, "absent": absent.sum()}
-                counts["from_stand_ins"] = match.predicted.sum() if match else 0
-                listed = "; ".join(model.schema.genes[absent]) if _panel_size(model) else ""
-                coverage.append({"model": name, **counts, "absent_genes": listed})
-            size = _panel_size(model)
-            if size and sets and (found := sets.compare(self._gene_risk(name, model, fold.risk), size)):
+            absent = match.absent if match else np.isnan(applied.patients.expression).all(axis=0)
+            counts = {"genes": absent.size, "absent": absent.sum()}
+            counts["from_stand_ins"] = match.predicted.sum() if match else 0
+            listed = "; ".join(model.schema.genes[absent]) if size else ""
+            coverage.append({"model": name, **counts, "absent_genes": listed})
+            if size and sets and (found := sets.compare(self._gene_risk(name, fold.risk), size)):
                 random.append({"model": name, **found})
         tables = {
             "genes": pd.concat(genes, ignore_index=True) if genes else pd.DataFrame(),
@@ -191,14 +244,12 @@ class Plan:
         }
         return {name: table for name, table in tables.items() if len(table)}
 
-    def evaluate(self, models: Mapping[str, Any], factors: Factors, name: str, seed: int) -> Evaluation:
-        """Score the loaded `models`."""
-        cohort, scored = replace(self.cohort, notes=self.notes), {key: models[key] for key in self.inputs}
-        timeline, predictions = self._predict_all(scored)
+    def evaluate(self, factors: Factors, name: str, seed: int) -> Evaluation:
+        cohort, (timeline, predictions) = replace(self.cohort, notes=self.notes), self._predict_all()
         held_out, unlike, notes = {}, dict[int, list[str]](), [*timeline.notes(), *factors.notes()]
         failures = {key: f"was not scored. {reason}" for key, reason in self.failures.items()}
         for key, prediction in predictions.items():
-            held_out[key] = [HeldOut.of(prediction, models[key])]
+            held_out[key] = [held_out_by(self.inputs[key].model, prediction)]
             notes += [f"{key}: {reason}" for reason in prediction.reasons]
             if prediction.in_distribution is not None and (count := (~prediction.in_distribution).sum()):
                 unlike.setdefault(count, []).append(key)
@@ -207,12 +258,11 @@ class Plan:
             "risks are scored, but they get no predicted survival or risk group; see `gsmodels recalibrate`."
             for count, keys in unlike.items()
         ]
-        roles = {key: Role(False, _description(model), _panel_size(model)) for key, model in models.items()}
-        results = own_curve(cohort, timeline, Results(held_out, failures, roles))
+        results = own_curve(cohort, timeline, Results(held_out, failures, self.roles))
         panels = {
             key: pd.DataFrame(match.scores, columns=match.genes).loc[:, ~match.absent]
-            for key, match in self.matches.items()
-            if key in scored and roles[key].panel_size
+            for key, applied in self.inputs.items()
+            if (match := applied.match) and self.roles[key].panel_size
         }
         evaluation = Evaluation(
             cohort,
@@ -221,51 +271,13 @@ class Plan:
             results,
             seed,
             [*results.notes(), *notes],
-            self._extras(scored, results, seed),
+            self._extras(results, seed),
             name=name,
             factors=factors,
             panels=panels,
-            harmonized=set(scored) <= set(self.scaled),
+            harmonized=all(applied.harmonized for applied in self.inputs.values()),
         )
         return replace(evaluation, recalibrated=recalibrated(evaluation))
-
-
-def _description(model: Any) -> str:
-    if (options := getattr(model, "options", None)) is None:
-        if not isinstance(model, Signature):
-            return "Fitted elsewhere"
-        return "A formula" + " of genes that are standardised within the cohort" * model.standardized
-    return f"{options.name}, fitted elsewhere"
-
-
-def _matched(model: Any, cohort: Cohort, by_genes: dict[tuple[str, ...], Cohort]) -> Cohort:
-    """The cohort with a model's genes. Models of one training cohort share the work, through `by_genes`."""
-    if not isinstance(model, Signature) and hasattr(model, "schema") and model.schema.background is None:
-        if (genes := tuple(model.schema.genes)) not in by_genes:
-            by_genes[genes] = model.schema.match_genes(cohort)
-        return by_genes[genes]
-    return cohort
-
-
-def _input(model: Any, cohort: Cohort, match: GeneMatch | None, harmonize: bool) -> Cohort:
-    if not hasattr(model, "schema"):
-        return cohort
-    schema = model.schema
-    needed = [name for name in schema.covariates if name not in cohort.covariates]
-    needed += [schema.strata_column] if schema.strata_column and cohort.strata is None else []
-    if needed:
-        raise InputError(
-            f"The model needs {quoted(needed[0])}, which the clinical table lacks. Add the column."
-        )
-    if harmonize:
-        return harmonized(model, cohort, match)
-    if (cohort.scale == "zscore") != (schema.scale == "zscore") and not isinstance(schema, LoggingSchema):
-        raise InputError(
-            f"The cohort's values are on the scale {cohort.scale}, and the model's on {schema.scale}; "
-            "z-scores convert to no other scale. Add --harmonize or, if the scale was misread, --scale."
-        )
-    conformed: Cohort = with_stand_ins(model, cohort, match) if match else schema.conform(cohort)
-    return conformed
 
 
 def evaluate_model(
@@ -300,4 +312,4 @@ def evaluate_model(
     plan = Plan.make({name: model}, cohort, harmonize=harmonize, times=times)
     if plan.failures:
         raise InputError(plan.failures[name])
-    return plan.evaluate({name: model}, Factors.of(plan.cohort, adjust, subgroups), "cohort", seed)
+    return plan.evaluate(Factors.of(plan.cohort, adjust, subgroups), "cohort", seed)

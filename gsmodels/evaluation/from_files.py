@@ -18,7 +18,9 @@ from gsmodels.evaluation.leave_one_out import leave_one_cohort_out
 from gsmodels.evaluation.reading import cohort_name, given_to_models, read_for_models, read_for_training
 from gsmodels.evaluation.results import Evaluation, Validation
 from gsmodels.evaluation.runner import Runner
-from gsmodels.evaluation.validation import open_models, validate
+from gsmodels.evaluation.validation import model_names, validate
+from gsmodels.fitted.model import FittedModel
+from gsmodels.fitted.opening import load
 from gsmodels.fitted.options import FitOptions
 from gsmodels.readers.cohort_list import (
     Options,
@@ -29,6 +31,7 @@ from gsmodels.readers.cohort_list import (
     with_covariates,
 )
 from gsmodels.readers.read import read_cohort
+from gsmodels.registry import SIGNATURE_MODEL
 
 
 def _unselected(cohort: Cohort, source: Options) -> Cohort:
@@ -80,8 +83,8 @@ class Request:
     folds: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
-    def _opened(self) -> dict[str, Any]:
-        return open_models(list(self.fitted))
+    def _opened(self) -> dict[str, FittedModel]:
+        return dict(zip(model_names(self.fitted), map(load, self.fitted), strict=True))
 
     @cached_property
     def _listed(self) -> dict[str, Options]:
@@ -94,7 +97,8 @@ class Request:
     @property
     def kinds(self) -> dict[str, str]:
         """What kind of model each folder holds, such as `auto`."""
-        return {name: model.options.name for name, model in self._opened.items() if hasattr(model, "options")}
+        kinds = {name: model.options.name for name, model in self._opened.items()}
+        return {name: kind for name, kind in kinds.items() if kind != SIGNATURE_MODEL}
 
     def inputs(self) -> list[Path]:
         """Every file that the run reads. None of them will be replaced by its output."""

@@ -18,7 +18,7 @@ from gsmodels.data.cohort import Cohort
 from gsmodels.data.gene_ids import locate
 from gsmodels.errors import InputError
 from gsmodels.fitted.folder import GENES, METADATA
-from gsmodels.fitted.opening import open_model
+from gsmodels.fitted.opening import load
 from gsmodels.genes.table import own_hazard_ratios, significant
 from gsmodels.output import unescape_cell
 from gsmodels.overlap.unseen import without_known
@@ -116,7 +116,7 @@ def _known_beside(path: Path, table: Table) -> Sequence[Any]:
     if not in_folder and table.find("coefficient") is None:
         return ()
     try:
-        return open_model(path.resolve().parent if in_folder else path).known
+        return load(path.resolve().parent if in_folder else path).known
     except InputError:  # some other program's
         return ()
 

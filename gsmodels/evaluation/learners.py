@@ -7,15 +7,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 
-from gsmodels.calibration.prediction import Predictor
+from gsmodels.calibration.prediction import Prediction, Predictor
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
+from gsmodels.fitted.model import FittedModel
 from gsmodels.fitted.options import FitOptions
 from gsmodels.models import Recipe
 from gsmodels.overlap.prior_patients import FEWEST_GENES, cancers_by_barcode
 from gsmodels.parallel import Mode
 from gsmodels.reference.prior import prior_rows
 from gsmodels.registry import BASELINES, CLINICAL_MODEL, NETWORKS, NULL_MODEL, PRIOR_MODEL, SIMPLE_MODELS
+from gsmodels.scoring.heldout import HeldOut
 from gsmodels.scoring.records import Role
 from gsmodels.training.fit import parallel_mode, train_panels
 
@@ -50,11 +52,24 @@ class Learner:
         return Role(self.baseline, self.description + panel, self.panel_size)
 
 
+def held_out_by(model: Predictor, prediction: Prediction) -> HeldOut:
+    """The prediction, with the model's selected genes and `prior_share` where it has them."""
+    result = HeldOut.of(prediction)
+    if not isinstance(model, FittedModel):
+        return result
+    if model.prior_share is not None:
+        result = replace(result, prior_share=model.prior_share)
+    if model.gene_table.empty:
+        return result
+    top = model.gene_table[model.gene_table["selected"]]
+    return replace(result, genes=top["gene"].to_numpy(str), directions=top["direction"].to_numpy(str))
+
+
 def _fit_network_panels(
     options: FitOptions, train: Cohort, seed: int, sizes: Sequence[int | None]
 ) -> Sequence[Predictor]:
-    options = replace(options, seed=seed, resamples=0, summarize=False, panel_size=None)
-    return [finished.for_held_out() for finished in train_panels(train, options, sizes)]
+    options = replace(options, seed=seed, resamples=0, panel_size=None)
+    return train_panels(train, options, sizes, held_out=True)
 
 
 def _fit_network(options: FitOptions, train: Cohort, seed: int) -> Predictor:
@@ -84,8 +99,8 @@ def network(options: FitOptions, name: str | None = None) -> Learner:
 def baseline(name: str, panel_size: int | None = None) -> Learner:
     """A simple model. One that selects genes is held to `panel_size`; the others use every gene."""
     module_name, function, description = SIMPLE_MODELS[name]
-    module = import_module(f"gsmodels.baselines.{module_name}")
-    fit, fit_panels = getattr(module, function), getattr(module, f"{function}_panels", None)
+    functions = vars(import_module(f"gsmodels.baselines.{module_name}"))
+    fit, fit_panels = functions[function], functions.get(f"{function}_panels")
     size = panel_size if fit_panels else None
     fit = partial(_fit_one_panel, fit_panels, size) if fit_panels and size else fit
     return Learner(

@@ -12,7 +12,7 @@ from gsmodels.data.cohort import Cohort
 from gsmodels.data.schema import InputSchema
 from gsmodels.data.time_units import check_same_unit
 from gsmodels.errors import InputError
-from gsmodels.fitted.signature_schema import LoggingSchema
+from gsmodels.fitted.model import FittedModel
 from gsmodels.readers.cohort_list import Options, clinical_columns, covariates_of, read_with_columns
 from gsmodels.readers.read import read_cohort_for
 from gsmodels.text.cells import level_key
@@ -71,12 +71,16 @@ def _strata_column(schemas: Sequence[InputSchema], options: Options) -> str | No
 
 
 def read_for_models(
-    models: Mapping[str, Any], options: Options, columns: Sequence[str] = (), *, harmonize: bool = False
+    models: Mapping[str, FittedModel],
+    options: Options,
+    columns: Sequence[str] = (),
+    *,
+    harmonize: bool = False,
 ) -> Cohort:
     """A cohort on its own scale with all its genes, and the clinical columns that it has of those needed.
 
     Args:
-        models: opened or loaded, by name.
+        models: by name.
         options: the keywords of `read_cohort`.
         columns: to read beside the models' own covariates.
         harmonize: the values needn't be on any model's scale.
@@ -118,12 +122,12 @@ def _checked(cohort: Cohort, schemas: Sequence[InputSchema], options: Options, c
     """The cohort, once its scale and its time unit are known to suit the models."""
     source = str(options.get("expression") or options.get("dataset"))
     stated = bool(options.get("scale") or options.get("dataset"))
-    scales = [schema.scale for schema in schemas if not isinstance(schema, LoggingSchema)]
+    scales = [schema.scale for schema in schemas if schema.scale]
     few = len(cohort.genes) < _ENOUGH_TO_TELL_THE_SCALE
     if scales and cohort.scale not in scales and not stated and few:
         # As in `predict`, a few genes are taken to be on the model's scale, unless its check objects.
-        first = next(schema for schema in schemas if not isinstance(schema, LoggingSchema))
-        _check_values(first, replace(cohort, scale=first.scale), source, stated)
+        first = next(schema for schema in schemas if schema.scale)
+        _check_values(first, replace(cohort, scale=first.profile.scale), source, stated)
         cohort = _read_with(options | {"scale": first.scale}, columns)
         notes = [note.replace("Set by --scale", "Taken from the model") for note in cohort.notes]
         cohort = replace(cohort, notes=tuple(notes))
@@ -148,4 +152,5 @@ def _check_values(schema: InputSchema, cohort: Cohort, source: str, stated: bool
             f"{source} has no value for any of a model's genes in {a_few(cohort.samples[empty])}. Delete or "
             "mend those samples."
         )
-    schema.profile.check(source, cohort.samples, values, cohort.scale, stated=stated)
+    if schema.scale:
+        schema.profile.check(source, cohort.samples, values, cohort.scale, stated=stated)

@@ -16,14 +16,15 @@ from gsmodels.console import progress_bar, say
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.order import content_order
 from gsmodels.errors import GsmodelsError
-from gsmodels.evaluation.learners import Learner
+from gsmodels.evaluation.learners import Learner, held_out_by
 from gsmodels.evaluation.splits import derived_seed
 from gsmodels.parallel import Mode, Workers
 from gsmodels.preprocessing.features import sharing_features
 from gsmodels.registry import NULL_MODEL, PRIOR_MODEL
-from gsmodels.scoring.heldout import HeldOut, load_results, predict_held_out, save_results
+from gsmodels.scoring.heldout import HeldOut, load_results, save_results
 from gsmodels.scoring.provenance import cohort_digest
 from gsmodels.scoring.records import Results, Split
+from gsmodels.training.prediction import predict_held_out
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,8 @@ class Trial:
             fitted = self.learner.fit(train, self.seed)
             models = fitted if isinstance(fitted, Mapping) else {self.learner.name: fitted}
             results = {
-                name: predict_held_out(model, train, test, self.grid) for name, model in models.items()
+                name: held_out_by(model, predict_held_out(model, train, test, self.grid))
+                for name, model in models.items()
             }
         except NotApplicableError as error:
             return f"doesn't apply. {error}"

@@ -3,17 +3,20 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
+from gsmodels.calibration.prediction import Predictor
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
 from gsmodels.evaluation.external import Plan
 from gsmodels.evaluation.results import Validation
-from gsmodels.fitted.opening import load_model, open_model
+from gsmodels.fitted.opening import load
 from gsmodels.preprocessing.pooling import without_repeats
 from gsmodels.readers.cohort_list import check_found, naming
 from gsmodels.registry import NULL_MODEL
 from gsmodels.scoring.factors import Factors, as_names
+
+_Given = Predictor | str | os.PathLike[str]
+Models = _Given | list[_Given] | tuple[_Given, ...] | Mapping[str, _Given]
 
 
 def model_names(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
@@ -36,13 +39,13 @@ def model_names(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
     return [next(endings(path)) for path in parts]
 
 
-def open_models(models: Any) -> dict[str, Any]:
+def _open_models(models: Models) -> dict[str, Predictor]:
     """By name: a model that is given as a path or a name, opened; any other as it is."""
     if not isinstance(models, Mapping):
         given = list(models) if isinstance(models, list | tuple) else [models]
         paths = [m if isinstance(m, str | os.PathLike) else f"model {n + 1}" for n, m in enumerate(given)]
         models = dict(zip(model_names(paths), given, strict=True))
-    return {name: open_model(m) if isinstance(m, str | os.PathLike) else m for name, m in models.items()}
+    return {name: load(m) if isinstance(m, str | os.PathLike) else m for name, m in models.items()}
 
 
 def check_factors(cohorts: Mapping[str, Cohort], adjust: Sequence[str], subgroups: Sequence[str]) -> None:
@@ -53,7 +56,7 @@ def check_factors(cohorts: Mapping[str, Cohort], adjust: Sequence[str], subgroup
 
 
 def validate(
-    models: Any,
+    models: Models,
     cohorts: Mapping[str, Cohort] | Cohort,
     *,
     adjust: Sequence[str] = (),
@@ -84,7 +87,7 @@ def validate(
         >>> table["cohort"].tolist(), bool((table["low"] > 1).all())
         (['one', 'two', 'pooled'], True)
     """
-    opened = open_models(models)
+    opened = _open_models(models)
     cohorts = without_repeats(cohorts if isinstance(cohorts, Mapping) else {"cohort": cohorts})
     if not opened or not cohorts:
         raise InputError("A validation needs at least one model and one cohort.")
@@ -99,11 +102,8 @@ def validate(
             where = f" in any cohort. In {name}" if len(plans) > 1 else ""
             raise InputError(f"{model} can't be scored{where}: {plan.failures[model]}")
 
-    loaded = {
-        name: model if hasattr(model, "predict") else load_model(model) for name, model in opened.items()
-    }
     evaluations = {
-        name: plan.evaluate(loaded, Factors.of(plan.cohort, adjust, subgroups), name, seed)
+        name: plan.evaluate(Factors.of(plan.cohort, adjust, subgroups), name, seed)
         for name, plan in plans.items()
         if plan.inputs
     }

@@ -1,91 +1,100 @@
-"""Joining scaling, the trained network, the other components and the calibration into one Keras model."""
+"""A model's parts as Keras layers and models."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
-from gsmodels.data.cohort import Scale
+from gsmodels.fitted.network import network_inputs, run_network
+from gsmodels.fitted.parts import ModelParts, Stages, forward
 from gsmodels.layers.base import Tensor
 from gsmodels.layers.fitted import Blend, Calibrator, CovariateScaler, GeneScaler, LibrarySize
-from gsmodels.preprocessing.features import CovariateEncoder
-from gsmodels.stats.transforms import covariate_limits
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ModelParts:
-    """A fitted model's pieces. `genes`, `blend`, `calibration` and `library` are those layers' tables."""
-
-    scale: Scale
-    genes: dict[str, Any]
-    encoder: CovariateEncoder
-    stratified: bool
-    network: keras.Model
-    blend: dict[str, Any]
-    calibration: dict[str, Any]
-    library: dict[str, Any] = field(default_factory=dict)
-
-    def assemble(self) -> keras.Model:
-        """A float32 model, whatever the training precision. `FittedModel` says how to use it."""
-        inputs = {"expression": keras.Input((len(self.genes["gain"]),), name="expression")}
-        specs = list(self.encoder.specs.values())
-        for index, spec in enumerate(specs):
-            name = f"covariate_{index}"
-            inputs[name] = keras.Input((), dtype="int32" if "levels" in spec else "float32", name=name)
-        if self.stratified:
-            inputs["stratum"] = keras.Input((), dtype="int32", name="stratum")
-        self.network.name = "network"
-        layers = {
-            "covariates": CovariateScaler(specs, name="covariates"),
-            "network": self.network,
-            "blend": Blend.of(self.blend, name="blend"),
-            "calibration": Calibrator.of(self.calibration, name="calibration"),
-        }
-        counts = inputs["expression"]
-        expression = counts / LibrarySize.of(self.library, name="library")(counts) if self.library else counts
-        scaled = GeneScaler.of(self.genes, scale=self.scale, name="genes")(expression)
-        return keras.Model(inputs, _outputs(layers.__getitem__, inputs, *scaled), name="gsmodels")
+def layers_of(parts: ModelParts) -> Stages:
+    """New layers that hold the parts' tables, around the parts' own network."""
+    if parts.network:
+        parts.network.model.name = "network"
+    return Stages(
+        GeneScaler.of(parts.genes, scale=parts.scale, name="genes"),
+        CovariateScaler(list(parts.encoder.specs.values()), name="covariates"),
+        parts.network and partial(run_network, parts.network.model),
+        Blend.of(parts.blend, name="blend"),
+        Calibrator.of(parts.calibration, name="calibration"),
+    )
 
 
-def run(model: keras.Model, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """A fitted model's outputs for conformed `inputs`, which may also hold the `background` genes."""
-    scaled = model.get_layer("genes")(inputs["expression"], inputs.get("background"))
-    return _outputs(model.get_layer, inputs, *scaled)
+def _run_copy(network: keras.Model, *features: Tensor) -> dict[str, Tensor]:
+    """Run a copy of the network whose layers' `output` leads back to the whole model's inputs."""
+    given = network_inputs(network, *features)
+    inputs = {name: keras.Input(tensor.shape[1:], name=name) for name, tensor in network.input.items()}
+    outer = {id(inputs[name]): given[name] for name in given}
+
+    def call_twice(layer: Any, *arguments: Any, **keywords: Any) -> Tensor:
+        # A layer's `output` is that of its first call, so that call is on the whole model's tensors.
+        moved = keras.tree.map_structure(lambda x: outer.get(id(x), x), (arguments, keywords))
+        first, second = layer(*moved[0], **moved[1]), layer(*arguments, **keywords)
+        outer.update(zip(map(id, keras.tree.flatten(second)), keras.tree.flatten(first), strict=True))
+        return second
+
+    copy = keras.models.clone_model(network, input_tensors=inputs, call_function=call_twice)
+    copy.set_weights(network.get_weights())
+    return dict(copy(given, training=False))
 
 
-def _outputs(
-    layer: Callable[[str], Any], inputs: Mapping[str, Tensor], genes: Tensor, seen: Tensor, typical: Tensor
-) -> dict[str, Tensor]:
-    """As `from_features`, with a covariate far outside its training range counted as out of distribution."""
-    for index, spec in enumerate(layer("covariates").specs if "covariate_0" in inputs else []):
-        if limits := covariate_limits(spec):
-            values = inputs[f"covariate_{index}"]
-            outside = ops.logical_or(ops.less(values, limits[0]), ops.greater(values, limits[1]))
-            typical = ops.logical_and(typical, ops.logical_not(outside))
-    return from_features(layer, inputs, genes, seen, typical)
+def assemble(parts: ModelParts, *, copy: bool = False) -> keras.Model:
+    """One float32 model, whatever the training precision. With `copy` it shares no weight with the parts."""
+    inputs = {"expression": keras.Input((len(parts.genes["gain"]),), name="expression")}
+    for index, spec in enumerate(parts.encoder.specs.values()):
+        name = f"covariate_{index}"
+        inputs[name] = keras.Input((), dtype="int32" if "levels" in spec else "float32", name=name)
+    if parts.stratified:
+        inputs["stratum"] = keras.Input((), dtype="int32", name="stratum")
+    stages, expression = layers_of(parts), inputs["expression"]
+    if copy and parts.network:
+        stages = stages._replace(network=partial(_run_copy, parts.network.model))
+    if parts.library:
+        expression = expression / LibrarySize.of(parts.library, name="library")(expression)
+    outputs = forward(ops, parts, stages, inputs | {"expression": expression})
+    return keras.Model(inputs, outputs, name="gsmodels")
 
 
-def from_features(
-    layer: Callable[[str], Any], inputs: Mapping[str, Tensor], genes: Tensor, seen: Tensor, typical: Tensor
-) -> dict[str, Tensor]:
-    """A fitted model's outputs, given those of its `GeneScaler`. `layer` finds its other layers by name."""
-    columns = [inputs[f"covariate_{index}"] for index in range(len(inputs)) if f"covariate_{index}" in inputs]
-    covariates = layer("covariates")(columns) if columns else None
-    stratum = inputs["stratum"] if "stratum" in inputs else ops.zeros_like(typical, dtype="int32")
-    available = {"genes": seen, "covariates": covariates}
-    if "strata" in layer("network").input:
-        available["strata"] = ops.one_hot(stratum, layer("blend").shapes["member_means"][0])
-    network = layer("network")({name: available[name] for name in layer("network").input}, training=False)
+def _inlined(layer: Any, *arguments: Any, **keywords: Any) -> Tensor:
+    return (layer.call if isinstance(layer, keras.Model) else layer)(*arguments, **keywords)
 
-    score, variance = layer("blend")(genes, seen, network["risk"], stratum, covariates)
-    own_hazard = network["hazard"] if "own_places" in layer("calibration").shapes else None
-    outputs = dict(layer("calibration")(score, variance, stratum, own_hazard))
-    # A stratum that could not be calibrated has no follow-up.
-    outputs["in_distribution"] = ops.logical_and(typical, outputs["follow_up"] >= 0)
-    if (gate := network.get("attention", network.get("importance"))) is not None:
-        outputs["importance"] = gate
-    return outputs
+
+def plain_network(parts: ModelParts, network: keras.Model) -> keras.Model:
+    """A flat copy of `network`, from `FittedModel.features` to its part of the risk, `[batch, 1]`."""
+    genes, covariates = len(parts.network_columns), parts.encoder.width
+    calibration, means = parts.calibration, parts.blend["member_means"].mean(axis=1)
+    strata = len(calibration["centre"])
+    features = keras.Input((genes + covariates + strata * parts.stratified,), name="features")
+    one_hot = features[:, genes + covariates :] if parts.stratified else ops.ones_like(features[:, :1])
+    given = features[:, :genes], features[:, genes : genes + covariates], ops.argmax(one_hot, axis=1)
+    members = network.call(network_inputs(network, *given))["risk"]
+    gain = calibration["slope"] * parts.blend["network_weight"]
+    offsets = calibration["offset"] - calibration["slope"] * calibration["centre"] - gain * means[:strata]
+    calibrate = keras.layers.Dense(1, use_bias=False, trainable=False, name="risk")
+    risk = calibrate(ops.concatenate([ops.mean(members, axis=1, keepdims=True), one_hot], axis=1))
+    calibrate.set_weights([np.r_[gain, offsets][:, None]])
+    flat = keras.models.clone_model(
+        keras.Model(features, risk), clone_function=lambda layer: layer, call_function=_inlined
+    )
+
+    weighted = [layer for layer in flat.layers[:-1] if layer.trainable_weights]
+    last = [layer.name for layer in weighted if not layer.name.startswith("direct_")][-1]
+
+    def with_embedding(layer: Any, *arguments: Any, **keywords: Any) -> Tensor:
+        if layer.name != last:
+            return layer(*arguments, **keywords)
+        embedding = keras.layers.Flatten(name="embedding")(arguments[0])
+        return layer(keras.layers.Reshape(arguments[0].shape[1:])(embedding), *arguments[1:], **keywords)
+
+    copy = keras.models.clone_model(flat, call_function=with_embedding)
+    for layer in (layer for layer in flat.layers if layer.weights):
+        copy.get_layer(layer.name).set_weights(layer.get_weights())
+    return copy

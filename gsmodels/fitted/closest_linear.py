@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -14,11 +12,6 @@ from gsmodels.stats.risk_sets import stratum_means, within_strata
 _MOST_FREE_GENES = 100
 _PATIENTS_PER_FREE_GENE = 4
 _PENALTY = 1.0  # for standardised columns: the weight of one patient
-
-
-def is_linear(blend: Mapping[str, Any]) -> bool:
-    """Whether the tables of a `blend` layer make a score that is exactly linear in the features."""
-    return "gene_weights" in blend and not np.any(blend["network_weight"]) and "pairs" not in blend
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,11 @@ import pyarrow.csv
 
 from gsmodels.arrays import Floats, Names
 from gsmodels.data.cohort import Patients
-from gsmodels.fitted.signature import Signature
-from gsmodels.output import atomic_file, escape_cell
+from gsmodels.fitted.contributions import contributions, used_genes
+from gsmodels.output import atomic_file, atomic_folder, escape_cell
+from gsmodels.readers.formats.opening import Source
+from gsmodels.text.display import Displayed
+from gsmodels.text.messages import counted
 
 if TYPE_CHECKING:
     from gsmodels.fitted.model import FittedModel
@@ -24,8 +27,8 @@ _COLUMNS = ("sample", "feature", "contribution")
 _ROWS_AT_ONCE = 1_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class Explanation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation(Displayed):
     """Each patient's risk in parts, on the scale of the log hazard. A patient's parts add up to their risk.
 
     Attributes:
@@ -79,6 +82,17 @@ class Explanation:
             dict(zip(_COLUMNS, (self.samples[samples], names[features], values), strict=True))
         )
 
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
+        parts = f"{counted(len(self.genes), 'gene')} and {counted(len(self.covariates), 'covariate')}"
+        return [f"Explanation: {counted(len(self.samples), 'risk')}, by {parts}"], self.take(slice(1)).table(
+            10
+        )
+
+    def save(self, folder: str | Path, top: int | None = None, *, overwrite: bool = False) -> None:
+        """Write `table(top)` to `contributions.csv` in this folder."""
+        with atomic_folder(Path(folder), overwrite=overwrite) as staged:
+            self.write(staged / "contributions.csv", top)
+
     def write(self, path: str | Path, top: int | None = None) -> None:
         """Write `table(top)` as CSV. It may have millions of rows, which pandas would be slow to write."""
 
@@ -98,38 +112,28 @@ class Explanation:
                 pyarrow.csv.write_csv(pa.table(columns, names=_COLUMNS), file, options)
 
 
-def _explain_fitted(model: FittedModel, patients: Patients) -> Explanation:
-    from gsmodels.fitted.gradients import Explainer, used_genes
-
-    used, explainer, parts = used_genes(model), Explainer(model), []
-    for batch in model.batches(patients):
-        found = {name: np.asarray(values) for name, values in explainer(batch).items()}
-        parts.append((found["genes"].take(used, axis=1), found["covariates"], found["baseline"]))
-    covariates = np.array(list(model.schema.covariates), dtype=object)
-    values = map(np.concatenate, zip(*parts, strict=True))
-    return Explanation(patients.samples, model.schema.genes[used], covariates, *values)
-
-
-def explain(model: FittedModel | Signature, patients: Patients) -> Explanation:
+def explain(
+    model: FittedModel, patients: Patients | Source, *, harmonize: bool = False, **options: Any
+) -> Explanation:
     """Each gene's and covariate's contribution to each patient's risk.
 
     A linear term contributes its coefficient times the patient's distance from the training mean. A network's
     contributions are integrated gradients from that mean.
 
     Args:
-        model: a fitted model or a signature.
-        patients: as for `predict`.
+        patients, harmonize, options: as for `FittedModel.predict`.
 
     Example:
-        >>> signature = Signature.of_table(pd.DataFrame({"gene": ["G1", "G2"], "coefficient": [0.5, -1]}))
-        >>> patients = gsmodels.simulate(5, 10).cohort
-        >>> explain(signature, patients).table()["feature"].unique().tolist()
+        >>> table = pd.DataFrame({"gene": ["G1", "G2"], "coefficient": [0.5, -1]})
+        >>> explanation = explain(gsmodels.Signature.of_table(table), gsmodels.simulate(5, 10).cohort)
+        >>> explanation.table()["feature"].unique().tolist()
         ['(baseline)', 'G1', 'G2']
     """
-    if not isinstance(model, Signature):
-        return _explain_fitted(model, patients)
-    of_genes, of_covariates, baseline = model.terms(patients)
-    used = model.coefficients.any(axis=0)
+    model, patients = model.prepare(patients, harmonize=harmonize, **options)
+    parts, used, blocks = model.parts, used_genes(model.parts), []
+    for batch in model.batches(patients):
+        found = contributions(np, parts, parts.stages, batch)
+        blocks.append((found["genes"].take(used, axis=1), found["covariates"], found["baseline"]))
     covariates = np.array(list(model.schema.covariates), dtype=object)
-    genes = model.schema.genes[used]
-    return Explanation(patients.samples, genes, covariates, of_genes[:, used], of_covariates, baseline)
+    values = map(np.concatenate, zip(*blocks, strict=True))
+    return Explanation(patients.samples, model.schema.genes[used], covariates, *values)

@@ -1,8 +1,10 @@
 """Putting a cohort from another platform on a model's scale, gene by gene, without its outcomes."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,8 +12,13 @@ from gsmodels.arrays import Floats
 from gsmodels.calibration.prediction import Prediction
 from gsmodels.data.cohort import Patients
 from gsmodels.errors import InputError
-from gsmodels.fitted.stand_ins import FEWEST_PATIENTS, GeneMatch, P, match_with_stand_ins, training_values
+from gsmodels.fitted.stand_ins import FEWEST_PATIENTS, GeneMatch, P, match_with_stand_ins, training_logs
 from gsmodels.text.messages import counted
+
+if TYPE_CHECKING:
+    from gsmodels.fitted.model import FittedModel
+
+_NO_CURVES = "With --harmonize there is no survival or risk group. `gsmodels recalibrate` fits those."
 
 
 def check_enough_patients(patients: Patients) -> None:
@@ -24,56 +31,47 @@ def check_enough_patients(patients: Patients) -> None:
         )
 
 
-def harmonized(model: Any, patients: P, match: GeneMatch | None = None) -> P:
-    """The patients with each of the model's genes at the mean and deviation that it had in training.
+def _for_logged_values(model: FittedModel) -> FittedModel:
+    """The same risk, from values that are logged already, with no checks and no curves."""
+    parts, schema = model.parts, model.schema
+    parts = replace(
+        parts,
+        scale="log",
+        genes={name: parts.genes[name] for name in ("low", "high", "centre", "gain", "columns")},
+        library={},
+        calibration=parts.calibration | {"follow_up": np.full_like(parts.calibration["follow_up"], -1)},
+    )
+    profile = replace(schema.profile, scale="log")
+    schema = replace(schema, profile=profile, background=None, scale_free=None, without_mean=())
+    return replace(model, parts=parts, schema=schema, no_curves=_NO_CURVES)
 
-    This erases any real difference from the training cohort along with the platform's. The model can rank
-    the result, but its curves and risk groups mean nothing there: see `predict_harmonized`. An absent panel
-    gene is predicted from its stand-ins.
+
+def harmonized(model: FittedModel, patients: P, match: GeneMatch | None = None) -> tuple[FittedModel, P]:
+    """The patients with each gene at its training mean and deviation, and the model that ranks them.
+
+    This erases any real difference from the training cohort along with the platform's, so curves and risk
+    groups would mean nothing. An absent panel gene is predicted from its stand-ins.
 
     Args:
-        model: opened or loaded.
         patients: at least 20, on their own scale and with all their genes.
         match: from `match_with_stand_ins`, if already computed.
-
-    Example:
-        >>> from types import SimpleNamespace
-        >>> from gsmodels.data.schema import InputSchema
-        >>> cohort = gsmodels.simulate(100, 10).cohort
-        >>> model = SimpleNamespace(schema=InputSchema.learn(cohort))
-        >>> other = replace(cohort, expression=cohort.expression / 2 - 3)
-        >>> bool(np.abs(harmonized(model, other).expression - cohort.expression).mean() < 0.1)
-        True
     """
     check_enough_patients(patients)
-    schema = model.schema
-    matched: P = schema.match_genes(patients)  # refuses a cohort with too few of the genes
-    match = match or match_with_stand_ins(model, patients)
+    match, ranking = match or match_with_stand_ins(model, patients), _for_logged_values(model)
     note = f"Scaled each gene within these {len(patients):,} samples, so a risk only ranks them."
-    genes, values = schema.genes, training_values(model, match.scores)
-    if schema.library:  # every sample is now at one depth, which the model reads from these other genes
-        usual = np.exp2(schema.background.profile.typical, dtype=np.float32) - 1
-        genes = np.r_[genes, schema.background.genes]
-        values = np.hstack([values, np.tile(usual, (len(values), 1))])
-    notes = (*matched.notes, *match.notes(), note)
     scaled = replace(
-        patients, genes=genes, expression=values, scale=schema.scale, notes=notes, background=None
+        patients,
+        genes=model.schema.genes,
+        expression=training_logs(model, match.scores),
+        scale="log",
+        notes=(*patients.notes, *match.notes, note),
+        background=None,
     )
-    conformed: P = schema.conform(scaled)
-    return conformed
-
-
-def ranking_only(prediction: Prediction) -> Prediction:
-    """The same risks, with no survival, risk group or claim to be in distribution."""
-    empty = np.full(prediction.survival.shape, np.nan, dtype=np.float32)
-    groups = np.full(len(prediction.samples), "", dtype=object)
-    return replace(
-        prediction, risk_group=groups, survival=empty, low=empty, high=empty, in_distribution=None, reasons=()
-    )
+    return ranking, ranking.schema.conform(scaled)
 
 
 def predict_harmonized(
-    model: Any, patients: Patients, times: Sequence[float] | Floats | None = None
+    model: FittedModel, patients: Patients, times: Sequence[float] | Floats | None = None
 ) -> Prediction:
-    """A loaded model's risks for the `harmonized` patients. There are no curves or risk groups."""
-    return ranking_only(model.predict(harmonized(model, patients), times))
+    """The same as `model.predict(patients, times, harmonize=True)`."""
+    return model.predict(patients, times, harmonize=True)

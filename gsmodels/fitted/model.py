@@ -1,155 +1,163 @@
-"""A trained model, ready to predict, explain and save."""
+"""The one kind of model: ready to predict, explain and save."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Self
 
-import keras
 import numpy as np
 import pandas as pd
 
-from gsmodels.arrays import Floats, Ints
-from gsmodels.calibration.curves import prediction_at
+from gsmodels.arrays import Floats
+from gsmodels.calibration.curves import check_times, prediction_at
 from gsmodels.calibration.prediction import Prediction
+from gsmodels.console import quiet_libraries
 from gsmodels.data.background import SAMPLED_GENES
-from gsmodels.data.cohort import Patients
+from gsmodels.data.cohort import Cohort, Patients
 from gsmodels.data.schema import InputSchema
 from gsmodels.errors import InputError
 from gsmodels.fitted import folder as model_folder
-from gsmodels.fitted.assembly import ModelParts, run
+from gsmodels.fitted.explanation import Explanation, explain
+from gsmodels.fitted.formula import Formula
+from gsmodels.fitted.formula_model import model_fields
+from gsmodels.fitted.formula_of import formula_of
+from gsmodels.fitted.harmonize import harmonized
 from gsmodels.fitted.options import FitOptions
-from gsmodels.fitted.upgrade import upgraded
+from gsmodels.fitted.parts import Batch, ModelParts, Tables, features, forward
+from gsmodels.fitted.queries import pathways
+from gsmodels.genes.pathways import GeneAssociations
 from gsmodels.overlap.records import Record
-from gsmodels.preprocessing.features import CovariateEncoder
 from gsmodels.readers.formats.opening import Source
+from gsmodels.readers.formats.tables import Table
 from gsmodels.readers.read import read_patients
+from gsmodels.readers.signature_table import parse_signature
 from gsmodels.stats.transforms import covariate_limits
+from gsmodels.text.display import Displayed
 from gsmodels.text.messages import a_few, counted, quoted
 
-_BATCH_CELLS = 5_000_000
+if TYPE_CHECKING:
+    import keras
+
+_BATCH_CELLS, _NETWORK_BATCH_CELLS = 500_000, 5_000_000
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class FittedModel:
-    """One Keras model from expression values to survival, and what is needed to feed and read it.
+def _assembly() -> ModuleType:
+    with quiet_libraries():
+        from gsmodels.fitted import assembly
+    return assembly
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class FittedModel(Displayed):
+    """A model from expression values to risk and survival. Only one with a network needs Keras to predict.
 
     Attributes:
-        keras_model: takes `expression` in the order of `schema.genes`; `covariate_0`, ... (a number, or an
-            index among `encoder`'s levels); and `stratum` (an index in `schema.strata`). It gives the raw
-            `score`, `risk`, `risk_group`, `in_distribution`, `follow_up`, and at `knots` the cumulative
-            `hazard`, `hazard_low` and `hazard_high`. A network with a per-patient gate gives `importance`.
+        schema: the genes, scale, covariates, strata and time unit that it takes.
         gene_table: what `gsmodels genes` writes.
-        known: hashes of every patient that the model, or one that it borrowed from, has seen.
+        known: records of the patients that the model, or one that it borrowed from, has seen.
         notes: what the fit dropped and decided, as sentences.
+        cautions: what anyone who applies it is told.
+        no_curves: why it gives risks alone; empty for a model that gives survival too.
         guard: give a sample that is unlike the training data a risk, but no survival or risk group.
         prior_share: the pan-cancer prior's share of the genes' score; None where it wasn't used.
-        summaries: tables that need the training patients to compute, by name.
+        recalibrated: its curves were fitted to other patients than its weights.
+        lists_patients: whether `known` covers each of its training patients.
+        associations: what the pathway tests need of the training patients.
+        summaries: other tables that need the training patients to compute, by name.
+        files: those that it was read from.
     """
 
-    keras_model: keras.Model
+    parts: ModelParts
     schema: InputSchema
     options: FitOptions
-    gene_table: pd.DataFrame
-    knots: Floats
-    default_times: tuple[float, ...]
-    known: tuple[Record, ...]
+    name: str = "The model"
+    gene_table: pd.DataFrame = field(default_factory=pd.DataFrame)
+    default_times: tuple[float, ...] = ()
+    known: tuple[Record, ...] = ()
     notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+    no_curves: str = ""
     guard: bool = True
     prior_share: float | None = None
+    recalibrated: bool = False
+    lists_patients: bool = True
+    associations: GeneAssociations | None = None
     summaries: dict[str, pd.DataFrame] = field(default_factory=dict)
+    files: tuple[Path, ...] = ()
 
-    @classmethod
-    def of_folder(
-        cls, saved: model_folder.ModelFolder, keras_model: keras.Model, gene_table: pd.DataFrame
-    ) -> FittedModel:
-        described = {name: value for name, value in vars(saved).items() if name in cls.__dataclass_fields__}
-        described["summaries"] = saved.summaries
-        model = cls(**described | {"keras_model": keras_model, "gene_table": gene_table})
-        if "own_limit" in keras_model.get_layer("genes").shapes:
-            return model
-        parts = upgraded(model.parts(), model.schema.genes, model.knots, model.known)
-        unchanged = "own_limit" not in parts.genes and not parts.stratified
-        return model if unchanged else replace(model, keras_model=parts.assemble())
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
+        schema, table = self.schema, self.gene_table
+        lines = [f"{type(self).__name__}: {self.options.name}, on {counted(len(schema.genes), 'gene')}"]
+        lines.append(f"Takes {schema.input_values}.")
+        if clinical := [*schema.covariates, *filter(None, [schema.strata_column])]:
+            lines.append(f"Also takes {a_few(clinical, 8)}.")
+        reach = f"Gives survival up to {self.parts.knots[-1]:g} {schema.time_unit or 'units of time'}."
+        return [*lines, self.no_curves or reach], table.head(10)
 
-    @property
-    def encoder(self) -> CovariateEncoder:
-        if "covariate_0" not in self.keras_model.input:
-            return CovariateEncoder({})
-        specs = self.keras_model.get_layer("covariates").specs
-        return CovariateEncoder(dict(zip(self.schema.covariates, specs, strict=True)))
-
-    def tables(self, layer: str) -> dict[str, Floats]:
-        """The weights of the layer `genes`, `blend` or `calibration`, by name."""
-        return {name: np.asarray(table) for name, table in self.keras_model.get_layer(layer).tables.items()}
-
-    def parts(self) -> ModelParts:
-        """What `keras_model` was assembled from."""
-        return ModelParts(
-            scale=self.schema.scale,
-            genes=self.tables("genes"),
-            encoder=self.encoder,
-            stratified=self.schema.strata_column is not None,
-            network=self.keras_model.get_layer("network"),
-            blend=self.tables("blend"),
-            calibration=self.tables("calibration"),
-            library=self.schema.library,
-        )
-
-    def _read(self, patients: Patients | Source, options: dict[str, Any]) -> Patients:
+    def prepare(
+        self, patients: Patients | Source, *, harmonize: bool = False, **options: Any
+    ) -> tuple[FittedModel, Patients]:
+        """The patients as the model takes them, and the model to give them to. See `predict`."""
         if not isinstance(patients, Patients):
-            return read_patients(self.schema, patients, **options)
-        if options:
+            patients = read_patients(self.schema, patients, own_scale=harmonize, **options)
+        elif options:
             raise InputError(f"{a_few(options)} is for reading a table, and these patients are read already.")
-        return self.schema.conform(patients)
+        return harmonized(self, patients) if harmonize else (self, self.schema.conform(patients))
 
-    def batches(self, patients: Patients) -> Iterator[dict[str, Any]]:
-        """The conformed patients as tensors for `assembly.run`, with `background` where they have it."""
+    def batches(self, patients: Patients) -> Iterator[Batch]:
+        """The patients as inputs of `forward`, with `background` where they have it."""
         patients = self.schema.conform(patients)
-        columns = self.encoder.columns(patients.covariates).values()
+        columns = self.parts.encoder.columns(patients.covariates).values()
         inputs = {f"covariate_{index}": column for index, column in enumerate(columns)}
         inputs["expression"] = np.asarray(patients.expression, dtype=np.float32)
+        inputs["stratum"] = patients.stratum_indices(self.schema.strata)
         if (background := self.schema.background_values(patients)) is not None:
             inputs["background"] = background.astype(np.float32, copy=False)
-        if patients.strata is not None:
-            inputs["stratum"] = pd.Index(self.schema.strata).get_indexer(patients.strata).astype(np.int32)
-        step = _BATCH_CELLS // (len(self.schema.genes) + SAMPLED_GENES) + 1
-        for start in range(0, len(patients), step):
-            yield {name: keras.ops.convert_to_tensor(x[start : start + step]) for name, x in inputs.items()}
+        cells = _NETWORK_BATCH_CELLS if self.parts.network else _BATCH_CELLS
+        step = cells // (len(self.schema.genes) + SAMPLED_GENES) + 1
+        for start in range(0, max(len(patients), 1), step):
+            yield {name: values[start : start + step] for name, values in inputs.items()}
 
-    def outputs(self, patients: Patients, names: Sequence[str]) -> dict[str, Any]:
-        """These outputs of `keras_model`, computed in batches."""
-        answers = (run(self.keras_model, batch) for batch in self.batches(patients))
-        parts = [[np.asarray(answer[name]) for name in names] for answer in answers]
-        return dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
+    def outputs(self, patients: Patients) -> Tables:
+        """What `keras_model` gives for these patients, computed in NumPy."""
+        answers = [forward(np, self.parts, self.parts.stages, batch) for batch in self.batches(patients)]
+        return {name: np.concatenate([answer[name] for answer in answers]) for name in answers[0]}
 
     def predict(
-        self, patients: Patients | Source, times: Sequence[float] | Floats | None = None, **options: Any
+        self,
+        patients: Patients | Source,
+        times: Sequence[float] | Floats | None = None,
+        harmonize: bool = False,
+        **options: Any,
     ) -> Prediction:
         """Risk, risk group and survival. Genes are matched by name.
 
         Args:
             patients: `Patients`, or a DataFrame, AnnData or file, which is checked as on the command line.
             times: in the training data's unit; `default_times` unless given.
+            harmonize: scale each gene within these patients, who are then only ranked.
             options: of `read_patients`, such as `clinical` and `scale`.
 
         Example:
-            >>> model = gsmodels.load("lgg-sparse-nmtlr")
+            >>> model = gsmodels.load("blca-panel")
             >>> frame = pd.DataFrame([model.schema.profile.typical], ["patient"], model.schema.genes)
             >>> model.predict(frame, [365, 1095]).survival.shape
             (1, 2)
         """
-        times = self.default_times if times is None else times
-        patients = self._read(patients, options)
-        outputs = self.outputs(patients, [name for name in self.keras_model.output if name != "importance"])
-        prediction = prediction_at(patients.samples, outputs, self.knots, times, guard=self.guard)
-        return replace(prediction, reasons=tuple(self._reasons(patients, outputs)))
+        model, patients = self.prepare(patients, harmonize=harmonize, **options)
+        times, outputs = self.default_times if times is None else times, model.outputs(patients)
+        prediction = prediction_at(patients.samples, outputs, self.parts.knots, times, guard=self.guard)
+        if model.no_curves:
+            return replace(prediction, in_distribution=None, reasons=self.cautions, no_curves=model.no_curves)
+        return replace(prediction, reasons=(*self.cautions, *self._reasons(patients, outputs)))
 
-    def _reasons(self, patients: Patients, outputs: dict[str, Any]) -> Iterator[str]:
-        for name, spec in self.encoder.specs.items() if self.guard else ():
+    def _reasons(self, patients: Patients, outputs: Tables) -> Iterator[str]:
+        for name, spec in self.parts.encoder.specs.items() if self.guard else ():
             if (limits := covariate_limits(spec)) is None:
                 continue
             values = patients.covariates[name].to_numpy(np.float32)
@@ -169,10 +177,40 @@ class FittedModel:
                 "Use --recipe default, or `gsmodels recalibrate` on other patients."
             )
 
-    @property
-    def network_columns(self) -> Ints:
-        """The indices in `schema.genes` of those that the network sees. The linear terms see them all."""
-        return self.tables("genes")["columns"].astype(int)
+    def check_times(self, times: Sequence[float] | None) -> None:
+        """For an export or a formula, whose times are fixed: refuses one that could never be answered."""
+        if times is not None and len(times) and self.no_curves:
+            raise InputError(f"There is no survival at --times. Leave that out. {self.no_curves}")
+        check_times(() if times is None else times, self.parts.knots)
+
+    def explain(self, patients: Patients | Source, harmonize: bool = False, **options: Any) -> Explanation:
+        """Each gene's and covariate's contribution to each risk. The arguments are those of `predict`."""
+        return explain(self, patients, harmonize=harmonize, **options)
+
+    def signature(self, times: Sequence[float] | None = None) -> Signature:
+        """A linear model's exact formula, or the linear score that is closest to any other model's.
+
+        Refuses where that score is a poor likeness of the model. `write_signature` writes the result.
+
+        Args:
+            times: at which to give survival, if not the model's.
+
+        Example:
+            >>> gsmodels.load("blca-panel").signature().table["coefficient"].size
+            20
+        """
+        self.check_times(times)
+        signature = Signature.of_formula(formula_of(self, times), self.name, self.known)
+        return replace(signature, lists_patients=self.lists_patients, associations=self.associations)
+
+    def pathways(self, cohort: Cohort | None = None, gene_sets: str | Path | None = None) -> pd.DataFrame:
+        """Test gene sets for association with survival. See `gsmodels.pathways`."""
+        return pathways(self, cohort, gene_sets)
+
+    def _network(self) -> keras.Model:
+        if self.parts.network is None:
+            raise InputError(f"{self.options.name} has no network. Fit gaenet, gil or sparse-nmtlr.")
+        return self.parts.network.model
 
     def importances(self, patients: Patients | Source, **options: Any) -> pd.DataFrame:
         """Each patient's gate on each of the network's genes: GIL's importances, or GAENET's attention.
@@ -180,15 +218,93 @@ class FittedModel:
         Args:
             patients, options: as for `predict`.
         """
-        if "importance" not in self.keras_model.output:
-            raise InputError(f"{self.options.model} has no gate for each patient's genes. Fit gil or gaenet.")
-        patients = self._read(patients, options)
-        kept = self.tables("genes")["gain"][self.network_columns] > 0
-        values = self.outputs(patients, ["importance"])["importance"][:, kept]
-        return pd.DataFrame(
-            values, pd.Index(patients.samples, name="sample"), self.schema.genes[self.network_columns[kept]]
-        )
+        if not (self.parts.network and self.parts.network.has_gate):
+            raise InputError(f"{self.options.name} has no gate for each patient's genes. Fit gil or gaenet.")
+        (model, patients), columns = self.prepare(patients, **options), self.parts.network_columns
+        kept, samples = self.parts.genes["gain"][columns] > 0, pd.Index(patients.samples, name="sample")
+        values = model.outputs(patients)["importance"][:, kept]
+        return pd.DataFrame(values, samples, self.schema.genes[columns[kept]])
+
+    def features(self, patients: Patients | Source, **options: Any) -> Floats:
+        """The input of `network()`: its genes as it scales them, any covariates, and any strata, one-hot."""
+        self._network()
+        model, patients = self.prepare(patients, **options)
+        indicators = np.eye(len(self.schema.strata) or 1, len(self.schema.strata))
+        found = (features(np, model.parts, model.parts.stages, batch) for batch in model.batches(patients))
+        blocks = ((each["network_genes"], each["covariates"], indicators[each["stratum"]]) for each in found)
+        return np.vstack([np.hstack([x for x in row if x is not None], dtype=np.float32) for row in blocks])
+
+    def network(self) -> keras.Model:
+        """A plain Keras copy of the network, from `features` to the risk, with a layer named `embedding`.
+
+        In a model from version 0.1 the network gives only a part of the risk.
+        """
+        network = self._network()
+        return _assembly().plain_network(self.parts, network)
+
+    def embed(self, patients: Patients | Source, **options: Any) -> Floats:
+        """Each patient's values in the network's last hidden layer, `[patients, units]`."""
+        values, network = self.features(patients, **options), self.network()
+        return np.asarray(type(network)(network.input, network.get_layer("embedding").output)(values))
+
+    @cached_property
+    def _keras_copy(self) -> tuple[keras.Model, list[Floats]]:
+        copy = _assembly().assemble(self.parts, copy=True)
+        return copy, copy.get_weights()
+
+    @property
+    def keras_model(self) -> keras.Model:
+        """A copy of the whole model in Keras. Training it doesn't change this model.
+
+        It takes `expression` in the order of `schema.genes`; `covariate_0`, ... (a number, or an index among
+        the sorted levels); and `stratum` (an index in `schema.strata`). It gives the raw `score`, `risk`,
+        `risk_group`, `in_distribution`, `follow_up`, and at `parts.knots` the cumulative `hazard`,
+        `hazard_low` and `hazard_high`. A network with a per-patient gate gives `importance`.
+        """
+        return self._keras_copy[0]
+
+    def check_unchanged(self) -> None:
+        """Refuse to save or export if `keras_model` was trained further, as that would be lost."""
+        copy, weights = vars(self).get("_keras_copy", (None, []))
+        for now, before in zip(copy.get_weights() if copy else [], weights, strict=True):
+            if not np.array_equal(now, before, equal_nan=True):
+                raise InputError(
+                    "The weights of keras_model have changed, so the model's calibration and its record of "
+                    "training patients no longer describe them. Save it as a plain Keras model, with "
+                    "keras_model.save(), or train it through a Recipe in gsmodels.fit."
+                )
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model's folder, whole or not at all."""
-        model_folder.write(self, Path(folder), overwrite=overwrite)
+        self.check_unchanged()
+        model_folder.check_destination(Path(folder), overwrite=overwrite)
+        model_folder.write(self, _assembly().assemble(self.parts), Path(folder), overwrite=overwrite)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Signature(FittedModel):
+    """A linear model that keeps the `formula` that it was written as."""
+
+    formula: Formula
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The genes and their coefficients, as in a signature file."""
+        return self.formula.table
+
+    @classmethod
+    def of_formula(cls, formula: Formula, name: str, known: tuple[Record, ...] = ()) -> Self:
+        """`known` are the records of the model behind the formula, where that is at hand."""
+        return cls(formula=formula, name=name, **model_fields(formula, known))
+
+    @classmethod
+    def of_table(cls, table: pd.DataFrame, name: str = "signature") -> Self:
+        """A signature from a data frame with the columns of a signature file.
+
+        Example:
+            >>> table = pd.DataFrame({"gene": ["A", "B"], "coefficient": [0.5, -1], "center": [6, 2]})
+            >>> patients = Patients(samples=["one"], genes=["B", "A"], expression=[[3.0, 10.0]])
+            >>> Signature.of_table(table).predict(patients).risk.tolist()
+            [1.0]
+        """
+        return cls.of_formula(Formula(**parse_signature(Table.from_frame(name, table))), name)

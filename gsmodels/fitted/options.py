@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from gsmodels.errors import InputError
+from gsmodels.models import Recipe
 from gsmodels.registry import DEFAULT_MODEL, FITTED_MODELS, LINEAR_MODELS
 
 if TYPE_CHECKING:
     from gsmodels.data.cohort import Cohort
-    from gsmodels.models import Recipe
     from gsmodels.preprocessing.source import Source
 
 RECIPES = ("default", "paper")
@@ -39,7 +39,6 @@ class FitOptions:
         prior: `none` turns off the built-in knowledge of which genes are prognostic in other cancers.
         prior_without: TCGA cancers, such as `"BLCA"`, to leave out of the prior besides the cohort's own.
         shared_effects: strata have their own risk sets and baseline hazard, but the same gene effects.
-        summarize: also compute what `signature` and the pathway table need. Cross-validation skips it.
     """
 
     model: str | Recipe = DEFAULT_MODEL
@@ -55,7 +54,6 @@ class FitOptions:
     prior: str = "pancancer"
     prior_without: tuple[str, ...] = ()
     shared_effects: bool = False
-    summarize: bool = True
 
     @property
     def name(self) -> str:
@@ -68,9 +66,9 @@ class FitOptions:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> FitOptions:
-        return cls(
-            **{"prior": "none", **stored, "prior_without": tuple(stored.get("prior_without", ()))}
-        )  # format 1 had no prior
+        known = {name: value for name, value in stored.items() if name in cls.__dataclass_fields__}
+        without = tuple(stored.get("prior_without", ()))
+        return cls(**{"prior": "none", **known, "prior_without": without})  # format 1 had no prior
 
     def __post_init__(self) -> None:
         known: dict[str, Collection[str]] = {
@@ -83,7 +81,7 @@ class FitOptions:
         }
         if self.recipe == CUSTOM:
             del known["model"], known["recipe"]
-        elif callable(getattr(self.model, "build", None)) and not isinstance(self.model, type):
+        elif isinstance(self.model, Recipe):
             known["recipe"] = ("default",)
             del known["model"]
         for name, choices in known.items():

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import fields, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,34 +12,62 @@ from gsmodels.arrays import Floats
 from gsmodels.calibration.curves import calibrate, small_strata_notes
 from gsmodels.calibration.prediction import default_times
 from gsmodels.data.cohort import Cohort
+from gsmodels.data.gene_ids import locate
 from gsmodels.data.schema import InputSchema
 from gsmodels.errors import InputError
+from gsmodels.fitted.building import with_checks
+from gsmodels.fitted.model import FittedModel
+from gsmodels.fitted.opening import Model, load
 from gsmodels.genes.table import significant
 from gsmodels.overlap.known_patients import KnownPatients
-from gsmodels.overlap.records import Record
-from gsmodels.overlap.replicates import independent_groups
 from gsmodels.overlap.unseen import without_known
-from gsmodels.preprocessing.distribution import distribution_tables
 from gsmodels.preprocessing.features import GeneFeatures
 from gsmodels.readers.formats.opening import Source
 from gsmodels.readers.read import read_cohort_for
 from gsmodels.stats.concordance import harrell_c
 
-if TYPE_CHECKING:
-    from gsmodels.fitted.model import FittedModel
-
 FEWEST_EVENTS = 10
 
 
-def local_cohort(schema: InputSchema, known: tuple[Record, ...], cohort: Cohort) -> Cohort:
-    """The patients that a recalibration may use, with the model's genes on their own scale."""
-    cohort = without_known(cohort, known, "the model")
+def _on_measured_genes(model: FittedModel, cohort: Cohort) -> tuple[FittedModel, tuple[str, ...]]:
+    """A formula without curves, less the genes that the cohort lacks; and what to say of that."""
+    schema, parts = model.schema, model.parts
+    found = locate(schema.genes.tolist(), cohort.genes.tolist()) >= 0
+    if not model.no_curves or found.all():
+        return model, ()
+    schema.match_genes(cohort)  # refuses a cohort with too few of the genes
+    genes = {name: table if name == "columns" else table[found] for name, table in parts.genes.items()}
+    parts = replace(
+        parts, genes=genes, blend=parts.blend | {"gene_weights": parts.blend["gene_weights"][found]}
+    )
+    table = model.gene_table[model.gene_table["gene"].isin(schema.genes[found])]
+    schema = replace(schema, genes=schema.genes[found], scale_free=None)
+    note = f"The cohort has {found.sum():,} of the signature's {len(found):,} genes; the model uses those."
+    return replace(model, parts=parts, schema=schema, gene_table=table), (note,)
+
+
+def _local_cohort(model: FittedModel, cohort: Cohort) -> Cohort:
+    """The patients with the model's genes, on their own scale."""
     if (events := int(cohort.event.sum())) < FEWEST_EVENTS:
         raise InputError(f"Recalibration needs at least {FEWEST_EVENTS} events; the cohort has {events}.")
-    cohort = schema.conform_clinical(schema.match_genes(cohort))
+    cohort = model.schema.conform_clinical(model.schema.match_genes(cohort))
     if cohort.background is not None and len(cohort.background.genes) <= len(cohort.genes):
         return replace(cohort, background=None)
     return cohort.at_common_depth()
+
+
+def _rescaled(model: FittedModel, cohort: Cohort) -> FittedModel:
+    """The model with each gene centred on the cohort, and scaled to its spread in training where known."""
+    parts, old = model.parts, model.parts.genes
+    local = GeneFeatures.learn(cohort, standardize=True, rank="rank_reference" in old).tables
+    gain = np.where(parts.deviations > 0, local["gain"] * parts.deviations, local["gain"] > 0) * old["gain"]
+    genes = local | {"gain": gain, "precision": local["gain"] * (gain > 0), "columns": old["columns"]}
+    schema, unit = model.schema, cohort.time_unit or model.schema.time_unit
+    schema = replace(
+        InputSchema.learn(cohort), covariates=schema.covariates, strata=schema.strata, time_unit=unit
+    )
+    parts = replace(parts, scale=cohort.scale, genes=genes, library=schema.library)
+    return replace(model, parts=parts, schema=schema)
 
 
 def _check_ranking(cohort: Cohort, scores: Floats) -> None:
@@ -53,69 +81,79 @@ def _check_ranking(cohort: Cohort, scores: Floats) -> None:
 
 
 def recalibrate(
-    model: FittedModel, cohort: Cohort | Source, clinical: Source | None = None, **options: Any
+    model: Model, cohort: Cohort | Source, clinical: Source | None = None, **options: Any
 ) -> FittedModel:
     """A copy of `model` for the platform of `cohort`. The weights of the genes and covariates are kept.
 
     Each gene is centred on the local patients and scaled to its spread in training. The slope, baseline
-    hazard, risk groups and what counts as in distribution are then learnt from those patients.
+    hazard, risk groups and what counts as in distribution are then learnt from those patients. Where a
+    signature doesn't say how far its genes varied, its coefficients apply to the cohort's own logged values.
 
     Args:
+        model: any model, a signature's too, or what `load` takes.
         cohort: patients that the model has not seen, with at least 10 events, on any scale. A `Cohort`, or
             their expression as a DataFrame, AnnData or file.
         clinical, options: as for `read_cohort`, unless `cohort` is one already.
 
     Raises:
         InputError: the model ranks them backwards.
+
+    Example:
+        >>> truth = gsmodels.simulate(100, 10, planted=1)
+        >>> signature = gsmodels.Signature.of_table(pd.DataFrame({"gene": truth.planted[0], "coef": [1.0]}))
+        >>> recalibrate(signature, truth.cohort).predict(truth.cohort, [365]).survival.shape
+        (100, 1)
     """
+    model = load(model)
     if not isinstance(cohort, Cohort):
         cohort = read_cohort_for(model.schema, cohort, clinical, own_scale=True, **options)
     elif clinical is not None or options:
         raise InputError(
             "`clinical` and the reading options are for tables, and this cohort is read already."
         )
-    cohort = local_cohort(model.schema, model.known, cohort)
-    parts = model.parts()
-    old = parts.genes
-    local = GeneFeatures.learn(cohort, standardize=True, rank="rank_reference" in old)
-    spread = local.spread * old["gain"] / np.where(old["precision"] > 0, old["precision"], 1)
-    local = replace(local, tables=local.tables | {"gain": local.tables["gain"] * spread}, spread=spread)
-    schema, importance = InputSchema.learn(cohort), old["importance"] * (spread > 0)
-    genes = local.tables | distribution_tables(cohort, schema, local, importance, independent_groups(cohort))
-    local_strata = schema.strata
-    schema = replace(schema, covariates=model.schema.covariates, strata=model.schema.strata)
-    schema = replace(schema, time_unit=cohort.time_unit or model.schema.time_unit)
-    parts = replace(
-        parts, scale=cohort.scale, genes=genes | {"columns": old["columns"]}, library=schema.library
-    )
-    scores = replace(model, keras_model=parts.assemble(), schema=schema).outputs(cohort, ["score"])["score"]
+    told, cohort = len(cohort.notes), without_known(cohort, model.known, "the model")
+    model, dropped = _on_measured_genes(model, cohort)
+    cohort = _local_cohort(model, cohort)
+    local = _rescaled(model, cohort)
+    scores = local.outputs(cohort)["score"]
     _check_ranking(cohort, scores)
+    used = local.parts.genes["gain"] > 0
+    importance = model.parts.genes.get("importance", np.ones(len(used))) * used
+    local, strata = with_checks(local, cohort, importance), cohort.stratum_names
     calibration = calibrate(
         scores, cohort.time, cohort.event, cohort.stratum_codes, intervals=True, evidence=1
     )
     tables = calibration.tables
     if cohort.strata is not None:
-        indices = pd.Index(local_strata).get_indexer(schema.strata)
+        indices = pd.Index(strata).get_indexer(model.schema.strata)
         tables = {name: table[indices] if table.ndim else table for name, table in tables.items()}
         tables["follow_up"][indices < 0] = -1
 
+    # An effect that was for one unit of a gene becomes one for its local deviation.
+    unit = np.where(model.parts.deviations > 0, 1, local.parts.deviations) * used
+    change = pd.Series(unit * tables["slope"] / model.parts.calibration["slope"], model.schema.genes)
     table = model.gene_table.copy()
-    change = tables["slope"] / parts.calibration["slope"]
-    factor = np.where(table["gene"].isin(schema.genes[spread > 0]), change, 0)
-    table[["score", "effect"]] = significant(table[["score", "effect"]].to_numpy() * factor[:, None])
+    if len(table):
+        factor = change.reindex(table["gene"], fill_value=0).to_numpy()
+        table[["score", "effect"]] = significant(table[["score", "effect"]].to_numpy() * factor[:, None])
+        table = table.sort_values(["selected", "score"], ascending=False, kind="stable", ignore_index=True)
     note = (
         f"Recalibrated on {len(cohort):,} patients with {cohort.event.sum():,} events, and "
-        f"{(spread > 0).sum():,} of the model's {len(spread):,} genes."
+        f"{used.sum():,} of the model's {len(used):,} genes."
     )
     return replace(
-        model,
-        keras_model=replace(parts, calibration=tables).assemble(),
-        schema=schema,
-        gene_table=table.sort_values(
-            ["selected", "score"], ascending=False, kind="stable", ignore_index=True
-        ),
-        knots=calibration.knots,
+        FittedModel(**{field.name: vars(local)[field.name] for field in fields(FittedModel)}),  # no formula
+        parts=replace(local.parts, calibration=tables, knots=calibration.knots),
+        gene_table=table,
         default_times=default_times(cohort),
         known=(*model.known, KnownPatients.learn(cohort)),
-        notes=(note, *small_strata_notes(local_strata, calibration)),
+        notes=(
+            *cohort.notes[told:],
+            *dropped,
+            note,
+            *small_strata_notes(strata, calibration.tables["follow_up"]),
+        ),
+        no_curves="",
+        recalibrated=True,
+        files=(),
     )

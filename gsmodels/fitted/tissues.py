@@ -26,12 +26,12 @@ _HALFWAY = 0.5
 
 def _logged(model: FittedModel, patients: Patients, tables: dict[str, Floats]) -> Floats:
     """The model's genes, followed by its background genes, NaN where the patients lack them."""
-    schema = replace(model.schema, covariates={}, strata_column=None)
-    patients = schema.conform(patients)
+    schema = model.schema
+    patients = schema.conform_genes(patients)
     background = schema.background_values(patients)
     if background is None and schema.background is not None:
         background = np.full((len(patients), len(schema.background.genes)), np.nan)
-    return np.asarray(logged_genes(np, patients.expression, background, schema.scale, tables))
+    return np.asarray(logged_genes(np, patients.expression, background, model.parts.scale, tables))
 
 
 def reject_tissues(model: FittedModel, own: Patients, others: Sequence[Patients]) -> FittedModel:
@@ -42,9 +42,9 @@ def reject_tissues(model: FittedModel, own: Patients, others: Sequence[Patients]
         others: one set of samples for each other tissue, measured like the training patients. They need no
             follow-up.
     """
-    parts = model.parts()
+    parts = model.parts
     tables = dict(parts.genes)
-    accepted = _logged(model, own, tables)[model.outputs(own, ["in_distribution"])["in_distribution"]]
+    accepted = _logged(model, own, tables)[model.predict(own, ()).in_distribution]
     foreign = [_logged(model, patients, tables) for patients in others]
     for name in (name for name in GENE_SETS if f"{name}_limit" in tables):
         gene_set = prefixed(tables, name)
@@ -55,4 +55,4 @@ def reject_tissues(model: FittedModel, own: Patients, others: Sequence[Patients]
         limits = np.maximum(furthest + 1e-3, _HALFWAY)
         tables[f"{name}_directions"] = np.hstack([gene_set["directions"], directions])
         tables[f"{name}_direction_limits"] = np.r_[gene_set["direction_limits"], limits]
-    return replace(model, keras_model=replace(parts, genes=tables).assemble())
+    return replace(model, parts=replace(parts, genes=tables))

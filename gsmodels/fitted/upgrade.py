@@ -1,6 +1,6 @@
-"""Giving a model from a format 1 folder the checks that its stored tables can support. Its risks stay."""
+"""Bringing a model from a folder of format 1 or 2 up to date. Its risks and curves stay."""
 
-from collections.abc import Sequence
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -9,9 +9,9 @@ import pandas as pd
 
 from gsmodels.arrays import Floats, Names
 from gsmodels.calibration.curves import FEWEST_IN_STRATUM, PRIOR_EVENTS
-from gsmodels.fitted.assembly import ModelParts
-from gsmodels.overlap.known_patients import BITS, FEWEST_FOR_RANDOM_PAIRS, KnownPatients, draw_comparisons
-from gsmodels.overlap.records import Record
+from gsmodels.fitted.model import FittedModel
+from gsmodels.fitted.parts import ModelParts
+from gsmodels.genes.pathways import FINE_STEP, GeneAssociations
 from gsmodels.preprocessing.distribution import (
     chance_ratio,
     factor_tables,
@@ -20,27 +20,32 @@ from gsmodels.preprocessing.distribution import (
 )
 from gsmodels.stats.distances import residuals
 
-_MOST_GENES = 30  # with more, the comparisons cover too few of the pairs
+_STAND_IN = re.compile(r"(.+?) \((-?\d\.\d+)\)(?:; |$)")
+_BITS = 256
+_FEWEST_GENES, _MOST_GENES = 15, 30  # with more, the comparisons cover too few of the pairs
 _FEWEST_PATIENTS = 100
 _FACTORS = 5
 _HEAVY_TAILS = 1.3
 
 
-def _correlations(genes: Names, centre: Floats, deviation: Floats, known: KnownPatients) -> Floats | None:
+def _correlations(genes: Names, centre: Floats, deviation: Floats, record: dict[str, Any]) -> Floats | None:
     """The correlations of a panel's genes, which format 1 kept only within its patient hashes.
 
     A comparison's threshold is the mean difference of two genes, plus a known multiple of that difference's
     deviation. With the genes' own means and deviations, that gives their correlation, with some noise.
     """
-    indices = pd.Index(genes).get_indexer(known.genes)
-    distinct = len(set(known.genes))
-    if distinct < FEWEST_FOR_RANDOM_PAIRS or (indices < 0).any():
+    indices = pd.Index(genes).get_indexer(record["genes"])
+    distinct = len(set(record["genes"]))
+    if distinct < _FEWEST_GENES or (indices < 0).any():
         return None
-    drawn, offsets = draw_comparisons(distinct)
+    rng = np.random.default_rng(0)  # draws the comparisons again, as format 1 did
+    drawn = rng.integers(distinct, size=_BITS)
+    drawn = np.r_[drawn, (drawn + rng.integers(1, distinct, size=_BITS)) % distinct]
+    offsets = rng.uniform(-0.7, 0.7, _BITS)
     if not np.array_equal(pd.factorize(drawn)[0], pd.factorize(indices)[0]):
         return None
-    first, second = indices[:BITS], indices[BITS:]
-    spread = (np.array(known.thresholds) - centre[first] + centre[second]) / offsets
+    first, second = indices[:_BITS], indices[_BITS:]
+    spread = (np.array(record["thresholds"]) - centre[first] + centre[second]) / offsets
     one, other = deviation[first], deviation[second]
     estimates = np.clip((one**2 + other**2 - spread**2) / (2 * one * other), -0.95, 0.95)
     weights, totals = np.zeros((2, len(genes), len(genes)))
@@ -57,15 +62,18 @@ def _correlations(genes: Names, centre: Floats, deviation: Floats, known: KnownP
     return shared
 
 
-def _panel_tables(parts: ModelParts, genes: Names, known: KnownPatients) -> dict[str, Any]:
-    """A check of a panel's correlations, learnt on normal samples that have them."""
+def _panel_tables(parts: ModelParts, genes: Names, record: dict[str, Any]) -> dict[str, Any]:
+    """A check of a panel's correlations, learnt on normal samples that have them.
+
+    Format 1's own check, of each gene alone, gives curves to other platforms.
+    """
     tables = parts.genes
-    if len(genes) > _MOST_GENES or len(known.profiles) < _FEWEST_PATIENTS or "rank_reference" in tables:
+    if len(genes) > _MOST_GENES or len(record["profiles"]) < _FEWEST_PATIENTS or "rank_reference" in tables:
         return {}
     if parts.scale not in ("log", "tpm") or not tables["precision"].all():
         return {}  # the hashes were not of the values that the model reads
     centre, deviation = tables["centre"], 1 / tables["precision"]
-    if (correlations := _correlations(genes, centre, deviation, known)) is None:
+    if (correlations := _correlations(genes, centre, deviation, record)) is None:
         return {}
     normal = np.random.default_rng(0).standard_normal((2000, len(genes))) @ np.linalg.cholesky(correlations).T
     sample = (centre + deviation * normal).astype(np.float32)
@@ -95,10 +103,33 @@ def _follow_up(calibration: dict[str, Any], knots: Floats) -> Floats:
     return np.where(small, -1, calibration["follow_up"])
 
 
-def upgraded(parts: ModelParts, genes: Names, knots: Floats, known: Sequence[Record]) -> ModelParts:
-    """The parts of a format 1 model, with a check of a panel's correlations, and of a stratum's size."""
-    panel = _panel_tables(parts, genes, known[-1]) if known and isinstance(known[-1], KnownPatients) else {}
-    calibration = parts.calibration
-    if len(calibration["follow_up"]) > 1:
-        calibration = calibration | {"follow_up": _follow_up(calibration, knots)}
-    return replace(parts, genes=parts.genes | panel, calibration=calibration)
+def _associations(table: pd.DataFrame, genes: Names) -> GeneAssociations:
+    """Format 2 has a row for each of the sorted genes, with a letter for each null z-score."""
+    letters = np.frombuffer("".join(table["null"]).encode(), np.uint8).reshape(len(table), -1)[:, 1:]
+    levels = np.where(letters < ord("a"), letters - float(ord("A")), letters - float(ord("a")) + 26) - 25
+    return GeneAssociations(np.sort(genes), table["z"].to_numpy(), levels * FINE_STEP, FINE_STEP)
+
+
+def upgraded(model: FittedModel, metadata: dict[str, Any]) -> FittedModel:
+    """The model as it was read, with the facts that those formats left to be inferred."""
+    parts, summaries, table = model.parts, dict(model.summaries), model.gene_table
+    if metadata["format_version"] == 1:
+        calibration, records = parts.calibration, metadata["training_patients"]
+        if len(calibration["follow_up"]) > 1:
+            calibration = calibration | {"follow_up": _follow_up(calibration, parts.knots)}
+        panel = _panel_tables(parts, model.schema.genes, records[-1])
+        parts = replace(parts, genes=parts.genes | panel, calibration=calibration)
+    if "stand_ins" in table:
+        texts = table.loc[table["stand_ins"] != "", ["gene", "stand_ins"]].to_numpy()
+        rows = [(gene, name, float(r)) for gene, text in texts for name, r in _STAND_IN.findall(text)]
+        summaries["stand-ins"] = pd.DataFrame(rows, columns=["gene", "stand_in", "correlation"])
+    if "likeness" in summaries:
+        summaries["likeness"] = summaries["likeness"].drop(columns="model_slope")
+    stored = summaries.pop("associations", None)
+    return replace(
+        model,
+        parts=parts,
+        summaries=summaries,
+        associations=None if stored is None else _associations(stored, table["gene"].to_numpy()),
+        recalibrated=any(note.startswith("Recalibrated on") for note in model.notes),
+    )

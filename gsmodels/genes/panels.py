@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from gsmodels.arrays import Bools, Floats, Ints
 from gsmodels.preprocessing.folded import FoldedCohort
@@ -126,14 +127,17 @@ def choose_size(explained: Sequence[Floats]) -> int:
     return int(np.argmax(total >= total.max() - 0.01 * abs(total.max()))) + 1
 
 
-def stand_ins(features: Floats, genes: Sequence[str], panel: Ints, count: int = 3) -> list[str]:
-    """For each panel gene, the genes outside the panel that are most correlated with it, as text."""
+def stand_ins(features: Floats, genes: Sequence[str], panel: Ints, count: int = 3) -> pd.DataFrame:
+    """For each panel gene, the genes outside the panel that are most correlated with it."""
     deviation = np.sqrt(np.einsum("pg,pg->g", features, features) / len(features))
     deviation[deviation == 0] = np.inf
     correlations = (features[:, panel] / deviation[panel]).T @ features / deviation / len(features)
     correlations[:, panel] = 0
     closest = np.argsort(-np.abs(correlations), axis=1)[:, :count]
-    return [
-        "; ".join(f"{genes[other]} ({row[other]:.2f})" for other in others if row[other])
-        for row, others in zip(correlations.clip(-1, 1), closest, strict=True)
+    rows = [
+        (genes[gene], genes[other], round(float(row[other]), 2))
+        for gene, row, others in zip(panel, correlations.clip(-1, 1), closest, strict=True)
+        for other in others
+        if row[other]
     ]
+    return pd.DataFrame(rows, columns=["gene", "stand_in", "correlation"])

@@ -9,15 +9,15 @@ and the made-up outcomes, so any set can be tested later without the patients.
 
 from __future__ import annotations
 
-import string
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gsmodels.arrays import Floats, Names
+from gsmodels.arrays import Floats, Ints, Names
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.gene_ids import locate
 from gsmodels.errors import InputError
@@ -30,9 +30,9 @@ from gsmodels.text.messages import a_few
 FEWEST_GENES = 3
 _NULL_OUTCOMES = 32
 _LISTED_GENES = 5
-# A null z-score is stored as one letter, in steps of 0.16 from -4 to 4.
-_LETTERS = np.frombuffer((string.ascii_uppercase + string.ascii_lowercase)[:51].encode(), np.uint8)
-_STEP, _ZERO = 0.16, 25
+# Null z-scores are stored as multiples of a step. Those of many genes get a coarse one, to save space.
+FINE_STEP, _COARSE_STEP, _MOST_FINE_GENES = 0.16, 1.44, 5000
+_LARGEST_NULL = 4.0
 _BLOCK = 2000  # genes
 
 
@@ -43,11 +43,13 @@ class GeneAssociations:
     Attributes:
         z: positive where more expression means shorter survival; NaN for a gene that doesn't vary.
         null: `[genes, outcomes]`, the same for outcomes that have nothing to do with any gene.
+        step: what `null` is rounded to, if anything.
     """
 
     genes: Names
     z: Floats
     null: Floats
+    step: float = 0.0
 
     @classmethod
     def learn(cls, cohort: Cohort, features: Floats | None = None, seed: int = 0) -> GeneAssociations:
@@ -80,21 +82,40 @@ class GeneAssociations:
             z[start : start + _BLOCK] = products[:, :count] / deviation[:, None]
         return cls(cohort.genes, z[:, 0], np.nan_to_num(z[:, 1:]))
 
-    def to_table(self) -> pd.DataFrame:
-        """The compact form for a model's folder: one row a gene, in the order of their sorted names."""
-        order = np.argsort(self.genes)
-        levels = np.clip(np.rint(self.null[order] / _STEP) + _ZERO, 0, 2 * _ZERO).astype(int)
-        text, width = _LETTERS[levels].tobytes().decode(), levels.shape[1]
-        null = [f"z{text[row * width : (row + 1) * width]}" for row in range(len(order))]
-        return pd.DataFrame({"z": self.z[order].round(2), "null": null})
+    def rounded(self) -> GeneAssociations:
+        """As a model keeps them, in the order of the genes' names."""
+        order, step = (
+            np.argsort(self.genes),
+            FINE_STEP if len(self.genes) <= _MOST_FINE_GENES else _COARSE_STEP,
+        )
+        most = int(_LARGEST_NULL / step + 1e-6)
+        null = step * np.clip(np.rint(self.null[order] / step), -most, most)
+        return GeneAssociations(self.genes[order], self.z[order].round(2), null, step)
+
+    def packed_null(self) -> dict[str, Any]:
+        """Rounded null z-scores as digits, as many to a byte as fit."""
+        digits = np.rint(self.null / self.step).astype(int).ravel() + (
+            most := int(_LARGEST_NULL / self.step + 1e-6)
+        )
+        places = _place_values(2 * most + 1)
+        codes = np.pad(digits, (0, -len(digits) % len(places))).reshape(-1, len(places)) @ places
+        return {
+            "null": codes.astype(np.uint8),
+            "null_layout": np.array([self.step, most, self.null.shape[1]]),
+        }
 
     @classmethod
-    def from_table(cls, table: pd.DataFrame, genes: Names) -> GeneAssociations:
-        """Undo `to_table`, given the genes' names in any order."""
-        letters = np.frombuffer("".join(table["null"]).encode(), np.uint8).reshape(len(table), -1)[:, 1:]
-        return cls(
-            np.sort(genes), table["z"].to_numpy(), (np.searchsorted(_LETTERS, letters) - _ZERO) * _STEP
-        )
+    def of_packed(cls, genes: Names, z: Floats, arrays: Mapping[str, Any]) -> GeneAssociations:
+        """Undo `packed_null`."""
+        step, most, outcomes = arrays["null_layout"]
+        places = _place_values(base := 2 * int(most) + 1)
+        values = step * (np.arange(256)[:, None] // places % base - most)
+        null = values.take(arrays["null"], axis=0).ravel()[: len(genes) * int(outcomes)]
+        return cls(genes, z, null.reshape(len(genes), -1), step)
+
+
+def _place_values(base: int) -> Ints:
+    return np.asarray(base ** np.arange(int(np.log(256) / np.log(base))))
 
 
 def _membership(sets: Sequence[GeneSet], associations: GeneAssociations) -> sparse.csr_array:
@@ -141,10 +162,13 @@ def pathway_table(
             f"the cohort has {a_few(genes)}. Give --gene-sets with the cohort's kind of id."
         )
     membership = membership[tested]
-    statistic = membership @ z / np.sqrt(np.square(membership @ associations.null).mean(axis=1) + 1e-12)
+    # Rounding adds a known variance (Sheppard). Taking it out costs degrees of freedom (Satterthwaite).
+    total = np.square(membership @ associations.null).mean(axis=1) + 1e-12
+    kept = np.maximum(1 - np.diff(membership.indptr) * associations.step**2 / 12 / total, 0.5)
+    statistic = membership @ z / np.sqrt(kept * total)
     from scipy import stats  # slow to import, and every fit imports this file
 
-    p = 2 * stats.t.sf(np.abs(statistic), freedom)
+    p = 2 * stats.t.sf(np.abs(statistic), freedom * kept**2)
 
     members = np.split(membership.indices, membership.indptr[1:-1])
     ranked = [
@@ -164,4 +188,4 @@ def pathway_table(
             "selected_genes": [" ".join(genes[rows[is_selected[rows]]]) for rows in ranked],
         }
     )
-    return table.iloc[np.argsort(-np.abs(statistic), kind="stable")].reset_index(drop=True)
+    return table.iloc[np.argsort(p, kind="stable")].reset_index(drop=True)

@@ -11,7 +11,9 @@ from gsmodels.stats.risk_sets import RiskSets
 from gsmodels.stats.univariate_cox import univariate_cox
 
 _TOP_GENES = 50
+_LARGEST_LOG_RATIO = 27
 _Z_95 = 1.959964
+HAZARD_STEP = 2e-4  # what a log hazard ratio and its interval are rounded to, so that a folder can pack them
 
 
 def top_genes(scores: Floats) -> Ints:
@@ -23,6 +25,14 @@ def significant(values: Floats) -> Floats:
     """Five digits, which is more than any of these numbers is known to."""
     unit = 10.0 ** (4 - np.floor(np.log10(np.abs(values, dtype=np.float64) + 1e-17)))
     return np.asarray(np.round(values * unit) / unit)
+
+
+def hazard_ratio_columns(coefficients: Floats, reach: Floats) -> dict[str, Floats]:
+    """The gene table's hazard ratios and their limits, `reach` either side. NaN where they are extreme."""
+    middle, reach = (HAZARD_STEP * np.rint(values / HAZARD_STEP) for values in (coefficients, reach))
+    logs = {"hazard_ratio": middle, "hazard_ratio_low": middle - reach, "hazard_ratio_high": middle + reach}
+    bounded = np.abs(middle) + reach < _LARGEST_LOG_RATIO
+    return {name: significant(np.exp(np.where(bounded, values, np.nan))) for name, values in logs.items()}
 
 
 def own_hazard_ratios(features: Floats, sets: RiskSets) -> pd.DataFrame:
@@ -86,8 +96,10 @@ def gene_table(
             "effect": significant(effects),
         }
     )
-    for name, values in ratios.items():
-        table[name] = significant(values.where(values.between(1e-12, 1e12)).to_numpy())
+    if training is not None:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            middle, low, high = np.log(ratios.to_numpy().T)
+            table = table.assign(**hazard_ratio_columns(middle, (high - low) / 2))
     if resampled:
         counts = np.bincount(np.concatenate(resampled), minlength=len(genes))
         table["selection_frequency"] = counts / len(resampled)

@@ -8,11 +8,9 @@ import numpy as np
 from keras import ops
 
 from gsmodels.layers.base import Tensor, register
-from gsmodels.stats.blended import blended
 from gsmodels.stats.calibrated import calibrated
-from gsmodels.stats.distances import in_distribution
 from gsmodels.stats.library_size import library_sizes
-from gsmodels.stats.transforms import covariate_features, gene_features
+from gsmodels.stats.stages import blended, scaled_covariates, scaled_genes
 
 
 class TableLayer(keras.layers.Layer):
@@ -59,16 +57,13 @@ class GeneScaler(TableLayer):
         self.scale = scale
 
     def call(self, expression: Tensor, background: Tensor = None) -> tuple[Tensor, Tensor, Tensor]:
-        tables = self.tables
-        features = gene_features(ops, expression, self.scale, tables)
-        seen = ops.take(features, ops.cast(tables["columns"], "int32"), axis=1)
-        return features, seen, in_distribution(ops, expression, background, self.scale, tables)
+        return scaled_genes(ops, self.tables, self.scale, expression, background)
 
     def compute_output_spec(
         self, expression: Tensor, background: Tensor = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        seen = keras.KerasTensor((None, *self.shapes["columns"]))
-        return keras.KerasTensor(expression.shape), seen, keras.KerasTensor((None,), "bool")
+        network_genes = keras.KerasTensor((None, *self.shapes["columns"]))
+        return keras.KerasTensor(expression.shape), network_genes, keras.KerasTensor((None,), "bool")
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "scale": self.scale}
@@ -83,8 +78,7 @@ class CovariateScaler(keras.layers.Layer):
         self.specs = specs
 
     def call(self, columns: list[Tensor]) -> Tensor:
-        parts = [covariate_features(ops, *pair) for pair in zip(columns, self.specs, strict=True)]
-        return ops.concatenate([ops.cast(part, "float32") for part in parts], axis=1)
+        return scaled_covariates(ops, self.specs, columns)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "specs": self.specs}
@@ -108,11 +102,7 @@ class Calibrator(TableLayer):
     """A score to risk, risk group, and cumulative hazard with its bounds at the model's knots."""
 
     def call(self, score: Tensor, variance: Tensor, stratum: Tensor, own_hazard: Tensor = None) -> Tensor:
-        tables = self.tables
-        if own_hazard is not None:
-            at_knots = ops.take(own_hazard, ops.cast(tables["own_places"], "int32"), axis=1)
-            own_hazard = ops.pad(at_knots, [[0, 0], [1, 0]])
-        return calibrated(ops, tables, score, stratum, variance, own_hazard)
+        return calibrated(ops, self.tables, score, stratum, variance, own_hazard)
 
     def compute_output_spec(self, *_: Tensor, **__: Tensor) -> dict[str, Tensor]:
         curve = (None, self.shapes["baseline"][1])

@@ -65,14 +65,6 @@ def plain_ensemble(recipe: Recipe, inputs: dict[str, Tensor], units: int, dtype:
     return keras.Model(inputs, {"y_pred": risk, "risk": risk})
 
 
-def no_network(genes: int) -> keras.Model:
-    """What a model without a network has in its place: a risk of 0."""
-    inputs = {"genes": keras.Input((genes,), name="genes")}
-    return keras.Model(
-        inputs, {"risk": keras.layers.Rescaling(0.0)(ops.mean(inputs["genes"], 1, keepdims=True))}
-    )
-
-
 def build_network(
     recipe: Recipe, genes: int, covariates: int, strata: int, dtype: str = "float32"
 ) -> keras.Model:

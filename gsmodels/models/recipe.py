@@ -6,10 +6,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-from numpy.typing import NDArray
-
 if TYPE_CHECKING:
     import keras
+    from numpy.typing import NDArray
 
     from gsmodels.layers.base import Tensor
 

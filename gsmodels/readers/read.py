@@ -25,7 +25,7 @@ from gsmodels.readers.expression.load import Expression
 from gsmodels.readers.expression.matrix import Axis
 from gsmodels.readers.expression.non_genes import leave_out_non_genes
 from gsmodels.readers.follow_up import clinical_column, read_follow_up
-from gsmodels.readers.formats.opening import Source
+from gsmodels.readers.formats.opening import Source, path_of
 from gsmodels.readers.formats.tables import Table
 from gsmodels.readers.gene_files import read_gene_list
 from gsmodels.readers.sources import File, open_sources
@@ -137,7 +137,7 @@ def _read_cohort(request: _Request, schema: InputSchema | None) -> Cohort:
     leave_out_non_genes(expression, found.indices, found.time, found.event, declared, ledger)
 
     if schema:
-        if not (unit and schema.time_unit) and schema.follow_up > 0:  # NaN for a signature file
+        if not (unit and schema.time_unit) and schema.follow_up > 0:  # 0 for a signature file
             ledger.note(check_same_unit(table.source, found.time, unit, schema.follow_up, schema.time_unit))
         clinical = _model_columns(found.records, schema, request, ledger)
         stated = parse_scale(request.scale) or (expression.scale if request.dataset else None)
@@ -246,6 +246,7 @@ def read_patients(
     gene_map: Source | None = None,
     genes_in: Axis | None = None,
     unseen_as_missing: bool = False,
+    own_scale: bool = False,
 ) -> Patients:
     """Read patients to predict for, in the file's order. Every tumour sample is kept.
 
@@ -254,6 +255,7 @@ def read_patients(
         expression: as for `read_cohort`, or one patient's Series.
         clinical: the model's covariates and strata, if it has any and `expression` doesn't hold them.
         scale, gene_map, genes_in, unseen_as_missing: as on the command line.
+        own_scale: leave the values their own scale and all their genes, to harmonise them.
 
     Example:
         >>> made = gsmodels.simulate(40, 10).cohort
@@ -269,10 +271,14 @@ def read_patients(
         gene_map=gene_map,
         genes_in=genes_in,
         unseen_as_missing=unseen_as_missing,
+        own_scale=own_scale,
     )
     found, table = request.open(schema, ledger)
     indices = usable_samples(found, ledger)
-    patients = values_for_model(found, indices, schema, parse_scale(scale), ledger)
+    if own_scale:
+        patients = values_for_training(found, indices, parse_scale(scale), None, ledger)
+    else:
+        patients = values_for_model(found, indices, schema, parse_scale(scale), ledger)
     columns = {}
     if needed := [*schema.covariates, *filter(None, [schema.strata_column])]:
         if table is None:
@@ -284,4 +290,7 @@ def read_patients(
                 f"model needs {a_few(needed, 20)}. Add the rows; a covariate's cell may be empty."
             )
         columns = _model_columns(records, schema, request, ledger)
-    return schema.conform(replace(patients, notes=tuple(ledger.notes), **columns))
+    elif path_of(clinical):
+        ledger.note(f"The model takes no covariates or strata, so nothing in {clinical} affects a risk.")
+    patients = replace(patients, notes=tuple(ledger.notes), **columns)
+    return patients if own_scale else schema.conform(patients)

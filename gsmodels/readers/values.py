@@ -1,10 +1,10 @@
 """The chosen samples' expression values, on a known scale and with one column a gene."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from gsmodels.arrays import Floats, Names
 from gsmodels.data.cohort import Patients, Scale
 from gsmodels.data.cycle_thresholds import check_not_cycles
 from gsmodels.data.gene_ids import locate
@@ -25,8 +25,8 @@ from gsmodels.text.ledger import Ledger
 from gsmodels.text.messages import a_few, counted
 
 
-def _gathered(expression: Expression, indices: list[int]) -> Patients:
-    """The samples at `indices`, with their genes in canonical order. Frees the file's own matrix."""
+def _gathered(expression: Expression, indices: list[int]) -> tuple[Names, Names, Floats]:
+    """The samples at `indices`, their genes in canonical order, and the values. Frees the file's matrix."""
     named = [at for at, gene in enumerate(expression.genes) if gene]
     if not named:
         raise InputError(f"{expression.source} has no genes with an id. Check the file.")
@@ -34,15 +34,13 @@ def _gathered(expression: Expression, indices: list[int]) -> Patients:
     values = gather(expression.values, np.array(indices), np.array(columns))
     expression.values = values[:0].copy()
     samples, genes = np.array(expression.samples, dtype=object), np.array(expression.genes, dtype=object)
-    return Patients(samples=samples[indices], genes=genes[columns], expression=values)
+    return samples[indices], genes[columns], values
 
 
 def values_for_training(
     expression: Expression, indices: list[int], stated: Scale | None, gene_list: File | None, ledger: Ledger
 ) -> Patients:
-    found = _gathered(expression, indices)
-    samples, genes, values = found.samples, found.genes, found.expression
-    del found  # each step below may copy the matrix
+    samples, genes, values = _gathered(expression, indices)
     genes, values = drop_empty_genes(expression.source, genes, values, ledger)
     check_not_cycles(expression.source, values)
     scale, note = choose_scale(expression.source, values, samples, genes, stated, expression.scale)
@@ -70,11 +68,14 @@ def values_for_model(
     expression: Expression, indices: list[int], schema: InputSchema, stated: Scale | None, ledger: Ledger
 ) -> Patients:
     """The values of the model's genes, checked against the scale that they are taken to be on."""
-    scale = stated or schema.scale
-    patients = replace(_gathered(expression, indices), scale=scale)
-    genes, values = merge_duplicates(patients.genes, patients.expression, scale, ledger)
-    patients = replace(patients, genes=genes, expression=values)
-    patients = schema.match_genes(patients, expression.source)
+    if schema.scale is None:
+        patients = values_for_training(expression, indices, stated, None, ledger)
+        patients = schema.conform_genes(patients, expression.source)
+    else:
+        scale, (samples, genes, values) = stated or schema.scale, _gathered(expression, indices)
+        genes, values = merge_duplicates(genes, values, scale, ledger)
+        patients = Patients(samples=samples, genes=genes, expression=values, scale=scale)
+        patients = schema.match_genes(patients, expression.source)
     ledger.notes += patients.notes
     values = patients.expression
     if (empty := np.isnan(np.fmax.reduce(values, axis=1))).any():
@@ -82,7 +83,8 @@ def values_for_model(
             f"{expression.source} has no value for any of the model's genes in "
             f"{counted(int(empty.sum()), 'sample')} ({a_few(patients.samples[empty])}). Delete or mend them."
         )
-    schema.profile.check(expression.source, patients.samples, values, scale, stated=stated is not None)
-    clip_negatives(values, scale, ledger)
-    note_missing(values, ledger)
+    if schema.scale is not None:
+        schema.profile.check(expression.source, patients.samples, values, scale, stated=stated is not None)
+        clip_negatives(values, scale, ledger)
+        note_missing(values, ledger)
     return patients

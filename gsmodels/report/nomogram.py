@@ -12,8 +12,8 @@ from matplotlib.ticker import MaxNLocator
 
 from gsmodels.arrays import Floats
 from gsmodels.calibration.prediction import RISK_GROUPS
-from gsmodels.fitted.signature import Signature
-from gsmodels.fitted.signature_curves import Curves
+from gsmodels.fitted.formula import Formula
+from gsmodels.fitted.formula_curves import Curves
 from gsmodels.report.style import COLOURS, label_rows, new_figure, short
 
 MOST_GENES = 30  # more are drawn as one gene score
@@ -53,10 +53,10 @@ def risk_range(curves: Curves, stratum: int) -> tuple[float, float]:
     return float((lower + upper) / 2 - reach), float((lower + upper) / 2 + reach)
 
 
-def scales(signature: Signature, curves: Curves, stratum: int = 0) -> list[Scale]:
+def scales(formula: Formula, curves: Curves, stratum: int = 0) -> list[Scale]:
     """The lines of one stratum's nomogram, from the top."""
-    table, intercept = signature.table, signature.intercepts[stratum]
-    coefficients = signature.coefficients[0 if signature.by_stratum is None else stratum]
+    table, intercept = formula.table, formula.intercepts[stratum]
+    coefficients = formula.coefficients[0 if formula.by_stratum is None else stratum]
     lowest, highest = risk_range(curves, stratum)
     numeric = [
         (table["gene"][index], coefficients[index], *table.loc[index, ["center", "low", "high"]])
@@ -65,7 +65,7 @@ def scales(signature: Signature, curves: Curves, stratum: int = 0) -> list[Scale
     if len(numeric) > MOST_GENES:
         numeric = [("Gene score", 1.0, 0.0, lowest - intercept, highest - intercept)]
     categorical = {}
-    for name, rows in signature.covariates.groupby("covariate", sort=False):
+    for name, rows in formula.covariates.groupby("covariate", sort=False):
         if rows["level"].iloc[0]:
             categorical[str(name)] = rows
         elif rows["coefficient"].iloc[0]:
@@ -97,12 +97,12 @@ def scales(signature: Signature, curves: Curves, stratum: int = 0) -> list[Scale
     lines.append(Scale("Total points", 0, 100, place(totals / per_risk + at_no_points), _labels(totals)))
     lines.append(Scale("Risk", 0, 100, place(risks), _labels(risks)))
     lines.append(Scale("Risk group", 0, 100, place(curves.cuts[stratum]).clip(0, 100), ()))
-    hazards = curves.hazard_at(signature.default_times)[stratum]
-    for time, hazard in zip(signature.default_times, hazards, strict=True):
+    hazards = curves.hazard_at(formula.default_times)[stratum]
+    for time, hazard in zip(formula.default_times, hazards, strict=True):
         if hazard > 0:
             ticks = place(np.log(-np.log(_SURVIVALS) / hazard))
             shown = (ticks >= 0) & (ticks <= 100)
-            name = f"Survival at {time:g} {signature.time_unit or ''}".strip()
+            name = f"Survival at {time:g} {formula.time_unit or ''}".strip()
             lines.append(Scale(name, 0, 100, ticks[shown], _labels(_SURVIVALS[shown])))
     return lines
 
@@ -129,9 +129,9 @@ def _draw(axes: Axes, row: int, scale: Scale, colour: str) -> None:
                 break
 
 
-def nomogram(signature: Signature, curves: Curves, stratum: int = 0) -> Figure:
+def nomogram(formula: Formula, curves: Curves, stratum: int = 0) -> Figure:
     """Draw inside `house_style`."""
-    lines = scales(signature, curves, stratum)
+    lines = scales(formula, curves, stratum)
     figure, ((axes,),) = new_figure(0.6 + 0.33 * len(lines))
     total = max(index for index, line in enumerate(lines) if line.name == "Total points")
     for row, line in enumerate(lines):
@@ -139,8 +139,8 @@ def nomogram(signature: Signature, curves: Curves, stratum: int = 0) -> Figure:
     axes.vlines(np.arange(0, 101, 10), 0, total - 0.7, color="#e5e7eb", linewidth=0.5, zorder=0)
     label_rows(axes, [line.name for line in lines])
     axes.set(xlim=(-4, 104), xticks=[], ylim=(len(lines) - 0.5, -0.7), frame_on=False)
-    if signature.strata:
-        axes.set_title(f"{short(str(signature.strata_column))}: {short(signature.strata[stratum])}")
+    if formula.strata:
+        axes.set_title(f"{short(str(formula.strata_column))}: {short(formula.strata[stratum])}")
     genes = "Genes are on the logged scale."
     if lines[1].name == "Gene score":
         genes = "The gene score is the sum of the terms of signature.csv."

@@ -15,14 +15,17 @@ from matplotlib.backends.backend_pdf import PdfPages
 from gsmodels.arrays import Floats
 from gsmodels.data.cohort import Patients
 from gsmodels.data.scales import LINEAR
-from gsmodels.fitted.signature import GENES_PER_OUTLIER, LOG_COLUMNS, Signature
-from gsmodels.fitted.signature_checks import CHECK_COLUMNS, Checks
-from gsmodels.fitted.signature_curves import Curves
-from gsmodels.fitted.signature_files import GENES, rounded, write_tables
-from gsmodels.fitted.signature_library import DEPTH_COLUMNS
+from gsmodels.errors import InputError
+from gsmodels.fitted.formula import GENES_PER_OUTLIER, LOG_COLUMNS, Formula
+from gsmodels.fitted.formula_checks import CHECK_COLUMNS, Checks
+from gsmodels.fitted.formula_curves import Curves
+from gsmodels.fitted.formula_files import GENES, rounded, write_tables
+from gsmodels.fitted.formula_library import DEPTH_COLUMNS
+from gsmodels.fitted.model import Signature
 from gsmodels.output import atomic_folder, check_output_folder, write_csv
 from gsmodels.report.nomogram import nomogram
 from gsmodels.report.style import house_style, save_figure
+from gsmodels.stats.transforms import log_expression
 
 _EXAMPLE_ROWS = 25
 _MOST_NOMOGRAMS = 40
@@ -34,7 +37,7 @@ def check_destination(folder: Path, *, overwrite: bool) -> None:
 
 def likeness(signature: Signature) -> list[str]:
     """What the formula is to its model, and how well each ranks patients, as sentences."""
-    about = signature.about
+    about = signature.formula.about
     if about["exact"]:
         sentences = [f"The model ({about['model']}) is linear, and this formula is exact."]
     else:
@@ -64,8 +67,8 @@ def likeness(signature: Signature) -> list[str]:
 
 def example_patient(signature: Signature, curves: Curves) -> Patients:
     """A made-up patient near the training mean, in the first stratum that has curves."""
-    schema, rng = signature.schema, np.random.default_rng(0)
-    logged = signature.means + 0.3 * signature.column("training_sd") * rng.normal(size=len(schema.genes))
+    schema, formula, rng = signature.schema, signature.formula, np.random.default_rng(0)
+    logged = formula.means + 0.3 * formula.column("training_sd") * rng.normal(size=len(schema.genes))
     values = np.sinh(logged) if schema.scale == "zscore" else logged
     values = np.maximum(np.exp2(logged) - 1, 0) if schema.scale in LINEAR else values
     covariates = {
@@ -73,39 +76,41 @@ def example_patient(signature: Signature, curves: Curves) -> Patients:
             rows["level"].iloc[0]
             or float(f"{(rows['center'] + (rows['high'] - rows['low']) / 8).item():.2g}")
         ]
-        for name, rows in signature.covariates.groupby("covariate", sort=False)
+        for name, rows in formula.covariates.groupby("covariate", sort=False)
     }
     stratum = int(np.argmax(np.isfinite(curves.hazard).sum(axis=1)))
     return Patients(
         samples=np.array(["example"], dtype=object),
         genes=schema.genes,
         expression=values.round(0 if schema.scale == "counts" else 2)[None],
-        scale=schema.scale,
+        scale=schema.profile.scale,
         covariates=pd.DataFrame(covariates),
-        strata=pd.Series([signature.strata[stratum]], name=schema.strata_column)
-        if signature.strata
-        else None,
+        strata=pd.Series([formula.strata[stratum]], name=schema.strata_column) if formula.strata else None,
     )
 
 
 def example_table(signature: Signature, patient: Patients) -> pd.DataFrame:
     """One row a term of the patient's risk, with each step of its arithmetic."""
-    of_genes, of_covariates, intercept = signature.terms(patient)
-    logged, stratum = (
-        signature.logged(signature.schema.conform(patient))[0],
-        signature.stratum_indices(patient).item(),
+    formula, values = signature.formula, signature.schema.conform(patient).expression.astype(float)
+    logged = log_expression(np, values, signature.parts.scale, formula.log_tables)[0]
+    held, stratum = (
+        logged.clip(formula.column("low"), formula.column("high")),
+        patient.stratum_indices(formula.strata).item(),
     )
+    coefficients = formula.coefficients[0 if formula.by_stratum is None else stratum]
     rows: list[dict[str, Any]] = []
-    if signature.strata:
+    if formula.strata:
         rows.append(
             {
-                "term": signature.strata_column,
-                "value": signature.strata[stratum],
-                "contribution": intercept.item(),
+                "term": formula.strata_column,
+                "value": formula.strata[stratum],
+                "contribution": formula.intercepts[stratum],
             }
         )
-    for (name, value), contribution in zip(patient.covariates.iloc[0].items(), of_covariates[0], strict=True):
-        row = signature.covariates[signature.covariates["covariate"] == name].iloc[0]
+    for (name, value), contribution in zip(
+        patient.covariates.iloc[0].items(), signature.explain(patient).of_covariates[0], strict=True
+    ):
+        row = formula.covariates[formula.covariates["covariate"] == name].iloc[0]
         rows.append({"term": name, "value": value, "contribution": contribution})
         if not row["level"]:
             rows[-1] |= {"held": np.clip(value, row["low"], row["high"]), **row[["center", "coefficient"]]}
@@ -113,10 +118,10 @@ def example_table(signature: Signature, patient: Patients) -> pd.DataFrame:
         "term": patient.genes,
         "value": patient.expression[0],
         "logged": logged,
-        "held": signature.held(logged),
-        "center": signature.column("center"),
-        "coefficient": signature.coefficients[0 if signature.by_stratum is None else stratum],
-        "contribution": of_genes[0],
+        "held": held,
+        "center": formula.column("center"),
+        "coefficient": coefficients,
+        "contribution": coefficients * (held - formula.column("center")),
     }
     return pd.DataFrame([*rows, *pd.DataFrame(genes).to_dict("records")], columns=list(genes))
 
@@ -135,33 +140,34 @@ def _checks_data(checks: Checks) -> dict[str, Any]:
 
 
 def _calculator_data(signature: Signature, curves: Curves, example: Patients) -> dict[str, Any]:
-    logging = [name for name in LOG_COLUMNS | DEPTH_COLUMNS if name in signature.table]
+    formula = signature.formula
+    logging = [name for name in LOG_COLUMNS | DEPTH_COLUMNS if name in formula.table]
     names = "center", "low", "high", "training_mean", "training_sd", *logging
-    least, most = signature.limits
-    columns = {name: signature.column(name) for name in names}
-    columns |= {"least": least, "most": most, "weight": signature.weights, "example": example.expression[0]}
-    covariates = signature.covariates.astype(object).where(signature.covariates.notna(), None)
+    least, most = formula.limits
+    columns = {name: formula.column(name) for name in names}
+    columns |= {"least": least, "most": most, "weight": formula.weights, "example": example.expression[0]}
+    covariates = formula.covariates.astype(object).where(formula.covariates.notna(), None)
     return {
-        "scale": signature.scale,
+        "scale": formula.scale,
         "genes": signature.schema.genes.tolist(),
         "columns": {name: _listed(values) for name, values in columns.items()},
-        "coefficients": _listed(signature.coefficients),
+        "coefficients": _listed(formula.coefficients),
         "covariates": [
             {"name": name, "rows": rows.to_dict("records"), "example": example.covariates[name].tolist()[0]}
             for name, rows in covariates.groupby("covariate", sort=False)
         ],
-        "strataColumn": signature.strata_column,
-        "strata": list(signature.strata),
-        "exampleStratum": signature.stratum_indices(example).item(),
-        "intercepts": _listed(signature.intercepts),
+        "strataColumn": formula.strata_column,
+        "strata": list(formula.strata),
+        "exampleStratum": example.stratum_indices(formula.strata).item(),
+        "intercepts": _listed(formula.intercepts),
         "cuts": _listed(curves.cuts),
         "times": _listed(curves.times),
         "hazard": _listed(curves.hazard),
-        "shownTimes": _listed(np.array(signature.default_times)),
-        "timeUnit": signature.time_unit,
-        "mostOutliers": int(np.count_nonzero(signature.weights)) // GENES_PER_OUTLIER,
-        "checks": signature.checks and _checks_data(signature.checks),
-        "library": signature.library if signature.library is None else signature.library.to_dict("list"),
+        "shownTimes": _listed(np.array(formula.default_times)),
+        "timeUnit": formula.time_unit,
+        "mostOutliers": int(np.count_nonzero(formula.weights)) // GENES_PER_OUTLIER,
+        "checks": formula.checks and _checks_data(formula.checks),
+        "library": formula.library if formula.library is None else formula.library.to_dict("list"),
         "fewestLibraryGenes": float(signature.schema.library.get("fewest", 0)),
     }
 
@@ -173,29 +179,34 @@ def _markdown(value: object) -> str:
     return re.sub(r"([\\`*_\[\]<>|&#!~$])", r"\\\1", " ".join(str(value).split()))
 
 
-def _write_nomograms(signature: Signature, curves: Curves, folder: Path) -> None:
+def _write_nomograms(formula: Formula, curves: Curves, folder: Path) -> None:
     strata = np.flatnonzero(np.isfinite(curves.hazard[:, 0]))[:_MOST_NOMOGRAMS].tolist() or [0]
     with house_style():
-        save_figure(nomogram(signature, curves, strata[0]), folder, "nomogram")
+        save_figure(nomogram(formula, curves, strata[0]), folder, "nomogram")
         if len(strata) > 1:
             with PdfPages(folder / "nomogram.pdf", metadata={"CreationDate": None}) as pages:
                 for stratum in strata:
-                    pages.savefig(nomogram(signature, curves, stratum))
+                    pages.savefig(nomogram(formula, curves, stratum))
 
 
 def write_signature(signature: Signature, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     """Write a signature's folder, whole or not at all.
 
     Args:
-        signature: from `signature_of`.
+        signature: from `model.signature()`.
         folder: gets the tables, `README.md` with a worked example, the nomogram, and `calculator.html`.
         overwrite: whether an earlier signature there may be replaced.
     """
-    folder, curves = Path(folder), signature.require_curves()
+    folder, formula = Path(folder), signature.formula
+    if (curves := formula.curves) is None:
+        raise InputError(
+            "A signature without curves gets no calculator. Fit them with `gsmodels recalibrate`, and give "
+            "the model that this writes."
+        )
     check_destination(folder, overwrite=overwrite)
     patient = example_patient(signature, curves)
     example, prediction = example_table(signature, patient), signature.predict(patient)
-    baseline = np.exp(-curves.hazard_at(prediction.times)[signature.stratum_indices(patient).item()])
+    baseline = np.exp(-curves.hazard_at(prediction.times)[patient.stratum_indices(formula.strata).item()])
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("gsmodels.report", "."),
         autoescape=lambda name: ".html" in str(name),
@@ -206,9 +217,11 @@ def write_signature(signature: Signature, folder: str | os.PathLike[str], *, ove
     )
     templates.filters["md"] = _markdown
     templates.globals |= {
-        "signature": signature,
+        "signature": formula,
+        "name": signature.name,
+        "input_values": signature.schema.input_values,
         "likeness": likeness(signature),
-        "ranked": "rank_value" in signature.table,
+        "ranked": "rank_value" in formula.table,
     }
     guide = templates.get_template("signature.md.jinja").render(
         example=example.head(_EXAMPLE_ROWS),
@@ -222,8 +235,8 @@ def write_signature(signature: Signature, folder: str | os.PathLike[str], *, ove
         data=_calculator_data(signature, curves, patient)
     )
     with atomic_folder(folder, overwrite=overwrite) as staged:
-        write_tables(signature, staged)
+        write_tables(formula, curves, staged)
         write_csv(rounded(example), staged / "example.csv")
-        _write_nomograms(signature, curves, staged)
+        _write_nomograms(formula, curves, staged)
         (staged / "README.md").write_text(guide, encoding="utf-8")
         (staged / "calculator.html").write_text(calculator, encoding="utf-8")

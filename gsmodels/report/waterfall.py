@@ -35,6 +35,11 @@ def check_destination(path: Path, patients: int, table: Path) -> None:
         raise InputError(f"--plot and --out are both {path}. Give each its own file.")
 
 
+def curve_times(longest: float) -> Floats:
+    """Times at which to draw a whole curve."""
+    return np.linspace(0, longest, 200)
+
+
 def steps(explanation: Explanation, patients: Patients, row: int) -> tuple[list[str], Floats]:
     """The labels and sizes of a patient's largest contributions, then the sum of the others."""
     clinical = patients.covariates.iloc[row]

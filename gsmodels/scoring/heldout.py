@@ -1,7 +1,7 @@
 """One model's predictions for the patients held out from it."""
 
 import zipfile
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,9 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Floats, Ints, Names
-from gsmodels.calibration.prediction import RISK_GROUPS, Prediction, Predictor
-from gsmodels.data.cohort import Cohort
-from gsmodels.errors import TrainingError
+from gsmodels.calibration.prediction import RISK_GROUPS, Prediction
 from gsmodels.output import atomic_file
 
 
@@ -35,36 +33,9 @@ class HeldOut:
     prior_share: float = np.nan
 
     @classmethod
-    def of(cls, prediction: Prediction, model: object = None) -> Self:
-        """A prediction, with the `gene_table` and `prior_share` of its `model` where it has them."""
+    def of(cls, prediction: Prediction) -> Self:
         group = pd.Index(RISK_GROUPS).get_indexer(prediction.risk_group)
-        result = cls(np.asarray(prediction.risk), group, np.asarray(prediction.survival))
-        if (share := getattr(model, "prior_share", None)) is not None:
-            result = replace(result, prior_share=share)
-        if (gene_table := getattr(model, "gene_table", None)) is None:
-            return result
-        top = gene_table[gene_table["selected"]]
-        return replace(result, genes=top["gene"].to_numpy(str), directions=top["direction"].to_numpy(str))
-
-
-def predict_held_out(model: Predictor, train: Cohort, test: Cohort, grid: Floats) -> HeldOut:
-    """Predict for everyone, though a rare category or stratum may have fallen wholly in the test fold.
-
-    Such a category counts as missing. Such a stratum is ranked like the largest one, and gets no curve.
-    """
-    covariates = test.covariates.copy()
-    for name in covariates.select_dtypes(exclude="number"):
-        covariates.loc[~covariates[name].isin(train.covariates[name]), name] = np.nan
-    strata, known = test.strata, np.ones(len(test), dtype=bool)
-    if strata is not None and train.strata is not None:
-        known = strata.isin(train.strata).to_numpy()
-        strata = strata.where(known, train.strata.mode()[0])
-    prediction = model.predict(replace(test, covariates=covariates, strata=strata), grid)
-    if not np.isfinite(prediction.risk).all():
-        raise TrainingError("Some of its predicted risks are not finite.")
-    result = HeldOut.of(prediction, model)
-    survival = np.where(known[:, None], result.survival, np.nan)
-    return replace(result, group=np.where(known, result.group, -1), survival=survival)
+        return cls(np.asarray(prediction.risk), group, np.asarray(prediction.survival))
 
 
 def save_results(results: dict[str, HeldOut], path: Path) -> None:

@@ -16,12 +16,12 @@ import pandas as pd
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
-from gsmodels.calibration.curves import check_times
 from gsmodels.data.cohort import Patients
 from gsmodels.data.scales import LINEAR
 from gsmodels.data.schema import InputSchema
 from gsmodels.errors import GsmodelsError, InputError
 from gsmodels.fitted.model import FittedModel
+from gsmodels.fitted.opening import Model, load
 from gsmodels.output import staging_beside
 from gsmodels.serving.request import BACKGROUND, WITH_BACKGROUND, clinical_inputs, request_arrays
 from gsmodels.serving.signatures import signatures
@@ -38,20 +38,20 @@ def _probe_patients(model: FittedModel) -> Patients:
     if schema.background is not None:
         genes, profile = np.r_[genes, schema.background.genes], profile.followed_by(schema.background.profile)
     values = profile.typical + profile.spread * rng.normal(0, 0.5, (_PROBES, len(genes)))
-    values = np.maximum(np.exp2(values) - 1, 0) if schema.scale in LINEAR else values
+    values = np.maximum(np.exp2(values) - 1, 0) if profile.scale in LINEAR else values
     values[-1, ::2] = np.nan
     covariates = {
         name: np.resize(np.array([*spec["levels"], np.nan], dtype=object), _PROBES)
         if "levels" in spec
         else np.r_[rng.uniform(spec["low"], spec["high"], _PROBES - 1), np.nan]
-        for name, spec in model.encoder.specs.items()
+        for name, spec in model.parts.encoder.specs.items()
     }
     strata = np.resize(np.array(schema.strata, dtype=object), _PROBES)
     return Patients(
         samples=np.array([f"probe {number}" for number in range(_PROBES)], dtype=object),
         genes=genes,
         expression=values.astype(np.float32),
-        scale=schema.scale,
+        scale=profile.scale,
         covariates=pd.DataFrame(covariates),
         strata=pd.Series(strata, name=schema.strata_column) if schema.strata else None,
     )
@@ -71,7 +71,7 @@ def _write_extras(folder: Path, schema: InputSchema, times: list[float], probes:
         "genes": schema.genes.tolist(),
         **({} if schema.background is None else {BACKGROUND: schema.background.genes.tolist()}),
         "times": times,
-        "scale": schema.scale,
+        "scale": schema.profile.scale,
         "time_unit": schema.time_unit,
         "clinical": [wanted._asdict() for wanted in clinical_inputs(schema)],
     }
@@ -87,9 +87,15 @@ def _check(folder: Path, model: FittedModel, times: list[float], patients: Patie
     for signature, given in checks.items():
         arrays = request_arrays(model.schema, given, signature)
         served = loaded.signatures[signature](**{name: tf.constant(x) for name, x in arrays.items()})
-        expected = replace(model, guard=True).predict(given, times)
+        expected = vars(model.predict(given, times))
         for name, values in served.items():
-            if not np.allclose(values, getattr(expected, name), _TOLERANCE, _TOLERANCE, equal_nan=True):
+            if not np.allclose(
+                values,
+                False if expected[name] is None else expected[name],
+                _TOLERANCE,
+                _TOLERANCE,
+                equal_nan=True,
+            ):
                 raise GsmodelsError(
                     f"The SavedModel's {name} differs from `predict`'s, so it was not published."
                 )
@@ -103,23 +109,27 @@ def _write_config(folder: Path) -> None:
         (folder / CONFIG).write_text(f"model_config_list {{\n  config {{\n{body}  }}\n}}\n", encoding="utf-8")
 
 
-def export(model: FittedModel, folder: str | os.PathLike[str], times: Sequence[float] | None = None) -> Path:
+def export(model: Model, folder: str | os.PathLike[str], times: Sequence[float] | None = None) -> Path:
     """Write the next version, `folder/1`, `folder/2`, ..., and return it. It appears whole or not at all.
 
     Args:
+        model: any model, or what `load` takes. A typed signature that names no scale takes logged values.
         times: at which it gives survival; the model's `default_times` unless given.
     """
     if keras.backend.backend() != "tensorflow":
         raise InputError("Export needs the TensorFlow back end. Set KERAS_BACKEND=tensorflow.")
+    model = load(model)
+    model.check_unchanged()
+    model.check_times(times)
+    # A graph can neither tell a scale nor refuse a missing value.
+    model = replace(model, schema=replace(model.schema, scale_free=None, without_mean=()), guard=True)
     folder, probes = Path(folder), _probe_patients(model)
     times = [float(time) for time in (model.default_times if times is None else times)]
-    check_times(times, model.knots)
     root = tf.Module()
-    # The bare variables, so that loading needs nothing of Keras.
-    root.weights = [variable.value for variable in model.keras_model.variables]
+    graphs, root.weights = signatures(model, times)
     with staging_beside(folder / "version") as staging:
         staged = staging / "model"
-        tf.saved_model.save(root, str(staged), signatures=signatures(model, times))
+        tf.saved_model.save(root, str(staged), signatures=graphs)
         _write_extras(staged / "assets.extra", model.schema, times, request_arrays(model.schema, probes))
         _check(staged, model, times, probes)
         versions = [int(entry.name) for entry in folder.iterdir() if entry.name.isdecimal()]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from gsmodels.data.cohort import Patients
 from gsmodels.data.schema import InputSchema
+from gsmodels.fitted.model import FittedModel
 
 BACKGROUND = "background"
 # The signatures that also take a panel's background genes, by the names of those that don't.
@@ -66,23 +66,17 @@ def request_arrays(
     }
 
 
-def signature_for(
-    schema: InputSchema, patients: Patients, load: Callable[[], Any], *, explain: bool = False
-) -> str:
-    """The signature with the smallest request that answers as `predict` does for these patients.
-
-    Args:
-        load: gives the model. It is called only to see whether a panel's background genes change an answer.
-    """
+def signature_for(model: FittedModel, patients: Patients, *, explain: bool = False) -> str:
+    """The signature with the smallest request that answers as `predict` does for these patients."""
+    schema = model.schema
     plain, patients = "explain" if explain else "serving_default", schema.conform(patients)
     if schema.background_values(patients) is None or (explain and not schema.library):
         return plain
     if not schema.library:
-        model = load()
-        answers = [
-            model.outputs(p, ["in_distribution"]) for p in (patients, replace(patients, background=None))
-        ]
-        if np.array_equal(*(answer["in_distribution"] for answer in answers)):
+        answers = (
+            model.outputs(each)["in_distribution"] for each in (patients, replace(patients, background=None))
+        )
+        if np.array_equal(*answers):
             return plain
     return WITH_BACKGROUND[plain]
 

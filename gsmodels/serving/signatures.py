@@ -7,10 +7,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from gsmodels.fitted.assembly import run
-from gsmodels.fitted.gradients import Explainer
+from gsmodels.fitted.assembly import layers_of
+from gsmodels.fitted.contributions import among_all_genes, contributions
 from gsmodels.fitted.model import FittedModel
+from gsmodels.fitted.parts import forward
 from gsmodels.layers.base import Tensor
+from gsmodels.layers.fitted import LibrarySize
 from gsmodels.serving.request import BACKGROUND, WITH_BACKGROUND, ClinicalInput, clinical_inputs
 from gsmodels.stats.calibrated import survival_at
 
@@ -26,10 +28,14 @@ def _indices(text: Tensor, wanted: ClinicalInput, levels: Sequence[str], *, opti
         return tf.where(known, tf.argmax(tf.cast(matches, tf.int32), axis=1, output_type=tf.int32), -1)
 
 
-def signatures(model: FittedModel, times: Sequence[float]) -> dict[str, Any]:
-    """`serving_default`, `explain` and `describe`; for a panel, the first two with background genes too."""
-    genes, whole = model.schema.genes.tolist(), model.keras_model
-    clinical, encodings = clinical_inputs(model.schema), list(model.encoder.specs.values())
+def signatures(model: FittedModel, times: Sequence[float]) -> tuple[dict[str, Any], list[Any]]:
+    """`serving_default`, `explain` and `describe`, and the variables that they read.
+
+    A panel has the first two with background genes too.
+    """
+    genes, parts, stages = model.schema.genes.tolist(), model.parts, layers_of(model.parts)
+    library = LibrarySize.of(parts.library, name="library")
+    clinical, encodings = clinical_inputs(model.schema), list(parts.encoder.specs.values())
     specs = [tf.TensorSpec([None, len(genes)], tf.float32, name="expression")]
     specs += [
         tf.TensorSpec([None], tf.float32 if c.levels is None else tf.string, name=c.name) for c in clinical
@@ -39,7 +45,7 @@ def signatures(model: FittedModel, times: Sequence[float]) -> dict[str, Any]:
         values_given, background = others[: len(clinical)], others[len(clinical) :]
         inputs = dict(zip(("expression", BACKGROUND), (expression, *background), strict=False))
         if model.schema.library:
-            sizes = whole.get_layer("library")(expression, *background)
+            sizes = library(expression, *background)
             inputs = {name: counts / sizes for name, counts in inputs.items()}
         for index, (wanted, values) in enumerate(zip(clinical, values_given, strict=True)):
             if index == len(encodings):
@@ -53,28 +59,20 @@ def signatures(model: FittedModel, times: Sequence[float]) -> dict[str, Any]:
         return inputs
 
     def serve(*arguments: Tensor) -> dict[str, Tensor]:
-        outputs = run(whole, model_inputs(*arguments))
+        outputs = forward(keras.ops, parts, stages, model_inputs(*arguments))
         follow_up = tf.where(outputs["in_distribution"], outputs["follow_up"], -1.0)
-        survival = survival_at(keras.ops, outputs["hazard"], follow_up, model.knots, np.array(times))
+        survival = survival_at(keras.ops, outputs["hazard"], follow_up, parts.knots, np.array(times))
         return {"risk": outputs["risk"], "survival": survival, "in_distribution": outputs["in_distribution"]}
-
-    columns = model.network_columns
-    # Where each gene is among the network's, or one past them.
-    indices = np.full(len(genes), len(columns), dtype=np.int32)
-    indices[columns] = np.arange(len(columns))
-    indices[model.tables("genes")["gain"] == 0] = len(columns)
-
-    explainer = Explainer(model)
 
     def explain(*arguments: Tensor) -> dict[str, Tensor]:
         inputs = model_inputs(*arguments)
-        parts = explainer(inputs)
-        answer = {"attribution": parts["genes"], "baseline": parts["baseline"]}
+        found = contributions(keras.ops, parts, stages, inputs)
+        answer = {"attribution": found["genes"], "baseline": found["baseline"]}
         if encodings:
-            answer["covariate_attribution"] = parts["covariates"]
-        if "importance" in whole.output:
-            gates = run(whole, inputs)["importance"]
-            answer["importance"] = tf.gather(tf.pad(gates, [[0, 0], [0, 1]]), indices, axis=1)
+            answer["covariate_attribution"] = found["covariates"]
+        if parts.network and parts.network.has_gate:
+            gates = forward(keras.ops, parts, stages, inputs)["importance"]
+            answer["importance"] = among_all_genes(keras.ops, parts, gates)
         return answer
 
     def describe() -> dict[str, Tensor]:
@@ -87,7 +85,10 @@ def signatures(model: FittedModel, times: Sequence[float]) -> dict[str, Any]:
             tf.TensorSpec([None, len(model.schema.background.genes)], tf.float32, name=BACKGROUND),
         ]
         functions |= {name: (functions[plain][0], more) for plain, name in WITH_BACKGROUND.items()}
-    return {
+    graphs = {
         name: tf.function(function, autograph=False).get_concrete_function(*arguments)
         for name, (function, arguments) in functions.items()
     }
+    # The bare variables, so that loading needs nothing of Keras.
+    variables = {id(each): each for graph in graphs.values() for each in graph.variables}
+    return graphs, list(variables.values())

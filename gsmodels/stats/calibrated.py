@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 
 from gsmodels.arrays import Floats
+from gsmodels.stats.transforms import as_indices
 
 _Z90 = 1.6448536269514722
 
 
 def calibrated(
-    xp: Any, tables: Mapping[str, Any], score: Any, stratum: Any, score_variance: Any, own_hazard: Any = None
+    xp: Any, tables: Mapping[str, Any], score: Any, stratum: Any, variance: Any, own_hazard: Any = None
 ) -> dict[str, Any]:
     """Risk, group, and cumulative hazard with its bounds at the knots, in the array library `xp`.
 
-    `own_hazard` takes the place of the proportional-hazards curve for a model that draws its own.
+    `variance` is the score's. `own_hazard` takes the place of the proportional-hazards curve for a model that
+    draws its own.
     """
 
     def of_stratum(name: str) -> Any:
@@ -23,11 +25,12 @@ def calibrated(
 
     centred = (score - of_stratum("centre"))[:, None]
     effect = tables["slope"] * centred
-    hazard = (
-        of_stratum("baseline") * xp.exp(xp.clip(effect, -30.0, 30.0)) if own_hazard is None else own_hazard
-    )
-    variance = of_stratum("baseline_variance") + 2 * centred * of_stratum("covariance")
-    variance += centred**2 * tables["slope_variance"] + score_variance[:, None] * tables["slope"] ** 2
+    if own_hazard is None:
+        hazard = of_stratum("baseline") * xp.exp(xp.clip(effect, -30.0, 30.0))
+    else:
+        hazard = xp.pad(xp.take(own_hazard, as_indices(xp, tables["own_places"]), axis=1), [[0, 0], [1, 0]])
+    variance = variance[:, None] * tables["slope"] ** 2 + centred**2 * tables["slope_variance"]
+    variance = variance + of_stratum("baseline_variance") + 2 * centred * of_stratum("covariance")
     width = xp.exp(_Z90 * xp.sqrt(xp.clip(variance, 0.0, 100.0)))
     return {
         "score": score,

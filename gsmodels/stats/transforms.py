@@ -16,7 +16,7 @@ _TAIL = 0.02
 
 def as_indices(xp: Any, table: Any) -> Any:
     """A layer keeps even its indices as float32."""
-    return xp.cast(table, "int32") if hasattr(xp, "cast") else table.astype("int32")
+    return table.astype("int32") if xp is np else xp.cast(table, "int32")
 
 
 def _by_rank(xp: Any, values: Any, reference: Any) -> Any:

@@ -13,19 +13,36 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from gsmodels.arrays import Floats, Ints
+from gsmodels.baselines.cox import ridge_cox_terms
 from gsmodels.blend.components import LINEAR_COMPONENTS, WeightedSum
-from gsmodels.blend.terms import Component, GeneMatrix
+from gsmodels.blend.terms import Component, GeneMatrix, Terms
 from gsmodels.console import Advance
 from gsmodels.errors import InputError
 from gsmodels.genes.attribution import Attribution, Attributor
 from gsmodels.models import AutoRecipe, Recipe
 from gsmodels.preprocessing.folded import FoldedCohort
-from gsmodels.training.teaching import Lesson, lessons, taught_genes
+from gsmodels.training.teaching import Pretraining, pretrainings, taught_genes
 
 if TYPE_CHECKING:
     from gsmodels.training.network import Networks
 
 NETWORK = "network"
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaselineRecipe(AutoRecipe):
+    """`ridge-cox` or `coxnet`, as `evaluate` fits them. `panel_size` holds coxnet to so many genes."""
+
+    baseline: str
+    panel_size: int | None = None
+
+    def terms(self, folded: FoldedCohort, genes: GeneMatrix) -> Terms:
+        if self.baseline == "ridge-cox":
+            return ridge_cox_terms(folded, genes)
+        from gsmodels.baselines.survival_library import coxnet_panel_terms, coxnet_terms
+
+        size = self.panel_size
+        return coxnet_panel_terms(folded, genes, [size])[0] if size else coxnet_terms(folded, genes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,14 +88,8 @@ class CrossFit:
             np.maximum.at(chi_squares, products.pairs, products.chi_squares[:, None])
         return chi_squares
 
-    @cached_property
-    def _explained(self) -> tuple[Floats, Attributor]:
-        rows, values = self.folded.explained_rows, self.genes.values
-        features = values if len(rows) == len(values) else values[rows]
-        return features, Attributor(features, self.folded.strata[rows])
-
-    def _attribution(self, model: int) -> Attribution:
-        (features, attribute), columns = self._explained, self.genes.candidates[model]
+    def _attribution(self, model: int, features: Floats, attribute: Attributor) -> Attribution:
+        columns = self.genes.candidates[model]
         if self.networks:
             gradient = self.model.weights[NETWORK] * self.networks.gradients[model]
         else:  # only the genes of a product have a gradient that differs between patients
@@ -94,15 +105,16 @@ class CrossFit:
 
     @cached_property
     def attributions(self) -> list[Attribution]:
-        return [self._attribution(model) for model in range(len(self.genes.candidates))]
+        rows, values = self.folded.explained_rows, self.genes.values
+        features = values if len(rows) == len(values) else values[rows]
+        attribute = Attributor(features, self.folded.strata[rows])
+        return [self._attribution(model, features, attribute) for model in range(len(self.genes.candidates))]
 
     def blend_tables(self, used: Ints) -> dict[str, Any]:
         """The final model's tables for the `Blend` layer, which is given the features at `used`."""
-        model, strata = self.model, self._gene_weights.shape[1]
-        tables: dict[str, Any] = {
-            "member_means": self.networks.member_means if self.networks else np.zeros((strata, 1)),
-            "network_weight": model.weights.get(NETWORK, 0.0),
-        }
+        model, tables = self.model, dict[str, Any]()
+        if self.networks:
+            tables = {"member_means": self.networks.member_means, "network_weight": model.weights[NETWORK]}
         if (bias := model.total("bias")) is not None:
             tables["gene_weights"] = self._gene_weights[used, :, -1]
             tables |= {"covariate_weights": model.total("covariate_weights")[:, -1], "bias": bias[:, -1]}
@@ -117,7 +129,7 @@ def learns_from_elsewhere(recipe: Recipe) -> bool:
     return recipe.inner_folds > 0 and (isinstance(recipe, AutoRecipe) or recipe.teacher_epochs > 0)
 
 
-def _network(recipe: Recipe, advance: Advance, taught: list[Lesson] | None = None) -> Component:
+def _network(recipe: Recipe, advance: Advance, taught: list[Pretraining] | None = None) -> Component:
     from gsmodels.training.network import Network  # loads Keras
 
     return Network(recipe if taught else replace(recipe, teacher_epochs=0), advance, taught)
@@ -139,6 +151,10 @@ def _components(recipe: AutoRecipe, advance: Advance) -> list[Component]:
 
 
 def crossfit(folded: FoldedCohort, recipe: Recipe, genes: GeneMatrix, advance: Advance) -> CrossFit:
+    if isinstance(recipe, BaselineRecipe):
+        terms = {recipe.baseline: recipe.terms(folded, genes)}
+        advance(1)
+        return CrossFit(folded, recipe, genes, WeightedSum(folded, terms, dict.fromkeys(terms, 1.0)))
     if not learns_from_elsewhere(recipe):
         return CrossFit(folded, recipe, genes, WeightedSum.fit(folded, genes, [_network(recipe, advance)]))
     if isinstance(recipe, AutoRecipe):
@@ -146,5 +162,5 @@ def crossfit(folded: FoldedCohort, recipe: Recipe, genes: GeneMatrix, advance: A
     teacher = WeightedSum.fit(folded, genes, LINEAR_COMPONENTS)
     if not genes.is_panel:
         genes = replace(genes, candidates=taught_genes(teacher, genes, recipe.max_genes))
-    network = _network(recipe, advance, lessons(teacher, genes))
+    network = _network(recipe, advance, pretrainings(teacher, genes))
     return CrossFit(folded, recipe, genes, WeightedSum.fit(folded, genes, [network]), teacher)

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from dataclasses import fields, replace
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from gsmodels.arrays import Ints
 from gsmodels.console import progress_bar, quiet_libraries
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
+from gsmodels.fitted.model import FittedModel
 from gsmodels.fitted.options import FitOptions
 from gsmodels.genes.table import top_genes
 from gsmodels.models import Recipe
@@ -22,17 +23,17 @@ from gsmodels.parallel import Mode, Workers, blas_limit
 from gsmodels.preprocessing.folded import FoldedCohort
 from gsmodels.preprocessing.folds import assign_folds
 from gsmodels.registry import DEFAULT_MODEL, LINEAR_MODELS, NETWORKS
+from gsmodels.training.crossfit import BaselineRecipe
 from gsmodels.training.finishing import finish
-from gsmodels.training.linear import fit_linear
-from gsmodels.training.packaging import Finished
 from gsmodels.training.selection import FirstStage
-
-if TYPE_CHECKING:
-    from gsmodels.fitted.model import FittedModel
 
 
 def recipe_for(options: FitOptions) -> Recipe:
     recipe = options.model
+    if recipe in LINEAR_MODELS:
+        recipe = BaselineRecipe(
+            baseline=recipe, panel_size=options.panel_size, standardize=recipe == "coxnet"
+        )
     if isinstance(recipe, str):
         if recipe not in NETWORKS:
             raise InputError(
@@ -94,8 +95,7 @@ def fit(
         (200, 1)
     """
     options = options or FitOptions()
-    (finished,) = train_panels(cohort, options, [options.panel_size], progress=progress, workers=workers)
-    return finished.packaged()
+    return train_panels(cohort, options, [options.panel_size], progress=progress, workers=workers)[0]
 
 
 def train_panels(
@@ -105,12 +105,17 @@ def train_panels(
     *,
     progress: bool = False,
     workers: Workers | None = None,
-) -> list[Finished]:
-    """A model for each panel size, from one selection stage. None is the model's own choice of genes."""
+    held_out: bool = False,
+) -> list[FittedModel]:
+    """A model for each panel size, from one selection stage. None is the model's own choice of genes.
+
+    With `held_out` they have no checks, intervals or summaries, and serve only to score a test fold.
+    """
     cohort = options.usable(cohort)
     if options.model in LINEAR_MODELS:
-        with blas_limit(cohort):
-            return [fit_linear(cohort, replace(options, panel_size=size)) for size in sizes]
+        return [
+            _baseline(cohort, replace(options, panel_size=size, prior="none"), held_out) for size in sizes
+        ]
     folded, recipe = _folded(cohort, options)
     has_panel = [size is not None or recipe.selects_genes for size in sizes]
     largest = max(size or 0 for size in sizes)
@@ -138,9 +143,16 @@ def train_panels(
             advance(1)
         resampled = [[halves[number][index] for number in sorted(halves)] for index in range(len(sizes))]
         return [
-            finish(first, panels, replace(options, panel_size=size), of_halves, advance)
+            finish(first, panels, replace(options, panel_size=size), of_halves, advance, held_out=held_out)
             for size, panels, of_halves in zip(sizes, chosen, resampled, strict=True)
         ]
+
+
+def _baseline(cohort: Cohort, options: FitOptions, held_out: bool) -> FittedModel:
+    """Its own penalty chooses any panel, so there is no second stage."""
+    with blas_limit(cohort):
+        first = FirstStage.run(*_folded(cohort, options), options, 0, lambda _: None)
+        return finish(first, None, options, [], lambda _: None, held_out=held_out)
 
 
 def _select_in_half(options: FitOptions, sizes: list[int], resample: int, cohort: Cohort) -> list[Ints]:

@@ -18,7 +18,7 @@ from gsmodels.models.parts import build_network
 from gsmodels.models.recipe import Recipe
 from gsmodels.preprocessing.folded import FoldedCohort
 from gsmodels.stats.risk_sets import RiskSets, stratum_means
-from gsmodels.training.teaching import Lesson
+from gsmodels.training.teaching import Pretraining
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -67,16 +67,18 @@ def _monitor(folded: FoldedCohort) -> Monitor | None:
     return Monitor(rows, score)
 
 
-def _with_examples(replica: Replica, lesson: Lesson, pairs: int) -> Replica:
+def _with_examples(replica: Replica, pretraining: Pretraining, pairs: int) -> Replica:
     """Adds pairs of made-up patients, at the two ends of the teacher's score, with real patients' strata."""
     like, signs = np.repeat(evenly_spaced(len(replica.rows), pairs), 2), np.resize([1, -1], 2 * pairs)
     made_up = {
         name: values[replica.rows[like]] * (name == "strata") for name, values in replica.inputs.items()
     }
-    made_up["genes"] = np.outer(signs, lesson.example)
+    made_up["genes"] = np.outer(signs, pretraining.example)
     targets = replica.targets[like]
     targets[:, :2] = -0.5, 0  # censored before anyone's follow-up starts, so in no risk set
-    targets[:, -1] = signs * lesson.example_scores[targets[:, -2].astype(int) % len(lesson.example_scores)]
+    targets[:, -1] = (
+        signs * pretraining.example_scores[targets[:, -2].astype(int) % len(pretraining.example_scores)]
+    )
     return replace(
         replica,
         inputs={name: np.vstack([x, made_up[name]], dtype=np.float32) for name, x in replica.inputs.items()},
@@ -87,11 +89,11 @@ def _with_examples(replica: Replica, lesson: Lesson, pairs: int) -> Replica:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """A recipe's network on each fold model's candidates, with a teacher's lesson for each if it has one."""
+    """A recipe's network on each fold model's candidates, with pretraining for each if it has one."""
 
     recipe: Recipe
     advance: Advance
-    lessons: list[Lesson] | None = None
+    pretrainings: list[Pretraining] | None = None
 
     name = "network"
     prior_share = BetaShare(4, 10)
@@ -104,14 +106,16 @@ class Network:
             cohort.time[rows], cohort.event[rows], strata if folded.strata.any() else None
         )
         seed = int(np.random.SeedSequence([folded.seed, model]).generate_state(1)[0])
-        if self.lessons is None:
+        if self.pretrainings is None:
             return Replica(inputs, rows, targets, seed)
-        lesson = self.lessons[model]
-        targets = np.column_stack([targets, strata, lesson.scores[rows]]).astype(np.float32)
-        replica = Replica(inputs, rows, targets, seed, self.recipe.starting_gates(lesson.gene_gain))
+        pretraining = self.pretrainings[model]
+        targets = np.column_stack([targets, strata, pretraining.scores[rows]]).astype(np.float32)
+        replica = Replica(inputs, rows, targets, seed, self.recipe.starting_gates(pretraining.gene_gain))
         # With more patients than genes, the real profiles already settle every weight.
-        share = self.recipe.teacher_examples * (len(lesson.example) > len(cohort))
-        return _with_examples(replica, lesson, max(round(share * len(cohort) / 2), 4)) if share else replica
+        share = self.recipe.teacher_examples * (len(pretraining.example) > len(cohort))
+        return (
+            _with_examples(replica, pretraining, max(round(share * len(cohort) / 2), 4)) if share else replica
+        )
 
     def fit(self, folded: FoldedCohort, genes: GeneMatrix) -> Networks:
         strata = folded.strata

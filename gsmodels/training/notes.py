@@ -21,7 +21,7 @@ def fit_notes(
         notes.append(f"Left out {dropped:,} genes that hardly vary{zeros}.")
     notes += first.notes
     if not recipe.has_network and (options.device == "gpu" or options.precision.startswith("mixed")):
-        notes.append("auto trains no network, so it ran on the CPU in float32.")
+        notes.append(f"{options.name} trains no network, so it ran on the CPU in float32.")
     if recipe.deaths_only:
         notes.append(
             f"The network trained on the {cohort.event.sum():,} patients with an event, and left out "

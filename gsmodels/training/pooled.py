@@ -4,26 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gsmodels.calibration.prediction import default_times
 from gsmodels.data.cohort import Cohort
-from gsmodels.data.schema import InputSchema
 from gsmodels.data.time_units import follow_up
+from gsmodels.fitted.building import with_checks
+from gsmodels.fitted.model import FittedModel
 from gsmodels.fitted.options import FitOptions
+from gsmodels.fitted.parts import ModelParts
 from gsmodels.overlap.known_patients import KnownPatients
-from gsmodels.overlap.replicates import independent_groups
 from gsmodels.parallel import Workers
-from gsmodels.preprocessing.distribution import distribution_tables
-from gsmodels.preprocessing.features import GeneFeatures
 from gsmodels.preprocessing.pooling import Pool, pool
 from gsmodels.training.fit import fit
-
-if TYPE_CHECKING:
-    from gsmodels.fitted.assembly import ModelParts
-    from gsmodels.fitted.model import FittedModel
 
 
 def usable_pool(cohorts: Mapping[str, Cohort], options: FitOptions) -> Pool:
@@ -47,14 +41,6 @@ def _first_strata(parts: ModelParts, count: int) -> ModelParts:
     return replace(parts, blend=blend, calibration=calibration)
 
 
-def _checks(tables: dict[str, Any], schema: InputSchema, first: Cohort) -> dict[str, Any]:
-    """The checks of whether a new sample is in distribution, learnt from the first cohort alone."""
-    spread = tables["gain"] / np.where(tables["precision"] > 0, tables["precision"], np.inf)
-    features = GeneFeatures(schema.scale, tables, spread)
-    groups = independent_groups(first)
-    return distribution_tables(schema.conform(first), schema, features, tables["importance"], groups)
-
-
 def fit_cohorts(
     cohorts: Mapping[str, Cohort] | Pool,
     options: FitOptions | None = None,
@@ -65,7 +51,7 @@ def fit_cohorts(
     """Fit one model to several cohorts, each with its own scale, risk sets and baseline hazard.
 
     The genes' effects are shared, and the model needs no cohort label. It takes values on the first cohort's
-    scale, and its survival curves are that cohort's. Rank patients of another platform with `harmonized`.
+    scale, and its survival curves are that cohort's. Rank patients of another platform with `harmonize`.
 
     Args:
         cohorts: by name, as `read_cohorts` gives them. A patient who is in several counts in the first.
@@ -87,7 +73,7 @@ def fit_cohorts(
         model.schema,
         follow_up=follow_up(first.time),
         strata_column=None if strata is None else str(strata.name),
-        strata=() if strata is None else tuple(sorted(map(str, strata.unique()))),
+        strata=first.stratum_names,
     )
     note = (
         f"Trained on {', '.join(joined.parts)}. The model takes values on the scale of {name}, and its "
@@ -95,13 +81,14 @@ def fit_cohorts(
         "`recalibrate`."
     )
     kept, summaries = max(len(schema.strata), 1), dict(model.summaries)
-    parts = replace(_first_strata(model.parts(), kept), stratified=strata is not None)
+    parts = replace(_first_strata(model.parts, kept), stratified=strata is not None)
     if "linear-curves" in summaries:
         summaries["linear-curves"] = summaries["linear-curves"].head(kept)
-    checks = _checks(parts.genes, model.schema, joined.cohort.take(np.arange(len(first))))
+    # What counts as in distribution is learnt from the first cohort alone.
+    own = model.schema.conform(joined.cohort.take(np.arange(len(first))))
     return replace(
         model,
-        keras_model=replace(parts, genes=parts.genes | checks).assemble(),
+        parts=with_checks(replace(model, parts=parts), own, parts.genes["importance"]).parts,
         schema=schema,
         summaries=summaries,
         default_times=default_times(first),

@@ -15,7 +15,7 @@ _EXAMPLE_SCORE = 5.0  # in deviations of the real patients' scores
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class Pretraining:
     """For one fold model.
 
     Attributes:
@@ -40,7 +40,7 @@ def taught_genes(teacher: WeightedSum, genes: GeneMatrix, limit: int | None) -> 
     return screen(strength, genes.spread, limit)
 
 
-def lessons(teacher: WeightedSum, genes: GeneMatrix) -> list[Lesson]:
+def pretrainings(teacher: WeightedSum, genes: GeneMatrix) -> list[Pretraining]:
     scores, gene_weights, found = teacher.total("scores"), teacher.total("gene_weights"), []
     for model, columns in enumerate(genes.candidates):
         unit = 1 / (scores[:, model].std() + 1e-9)
@@ -52,5 +52,7 @@ def lessons(teacher: WeightedSum, genes: GeneMatrix) -> list[Lesson]:
         direction = np.sign(weights[columns].mean(axis=1)) * genes.spread[columns] * gain / gain.mean()
         rise = direction @ weights[columns]
         step = _EXAMPLE_SCORE / max(rise.mean(), 1.0)
-        found.append(Lesson(unit * scores[:, model], gain.astype(np.float32), step * direction, step * rise))
+        found.append(
+            Pretraining(unit * scores[:, model], gain.astype(np.float32), step * direction, step * rise)
+        )
     return found

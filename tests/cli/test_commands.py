@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import gsmodels
-from gsmodels.fitted.model import FittedModel
+from gsmodels.fitted.network import Network
 
 TRUTH = gsmodels.simulate(360, 30, planted=3, effect=1)
 TRUTH.cohort.genes[:2] = "=1+1", "TRUE"
@@ -42,7 +42,8 @@ def contents(folder):
 def test_every_command_for_every_model(run, files, tmp_path, name):
     model, table = tmp_path / "model", tmp_path / "table.csv"
     run("fit", *files[0], "--model", name, "--out", model)
-    summaries = {"associations.csv", "likeness.csv", "linear-curves.csv", "linear-weights.csv"}
+    summaries = {"arrays.npz", "likeness.csv", "linear-curves.csv", "linear-weights.csv"}
+    summaries |= {"stand-ins.csv"} if name == "sparse-nmtlr" else set()
     assert set(contents(model)) == {
         "model.keras",
         "metadata.json",
@@ -148,7 +149,7 @@ def test_nothing_is_overwritten_unasked_or_by_a_failed_run(run, model, files, tm
     assert (folder / "my notes.txt").read_text() == "keep"
 
 
-@pytest.mark.parametrize("name", ["model.keras", "metadata.json", "genes.csv"])
+@pytest.mark.parametrize("name", ["model.keras", "metadata.json", "genes.csv", "arrays.npz"])
 @pytest.mark.parametrize("damage", ["cut", "gone"])
 def test_a_damaged_folder_is_named(run, model, files, tmp_path, name, damage):
     path = shutil.copytree(model, tmp_path / "model") / name
@@ -166,11 +167,16 @@ def test_a_newer_format_asks_for_an_upgrade(run, model, tmp_path):
 def test_loading_runs_no_code_from_the_folder(model, tmp_path):
     import keras
 
-    inputs = keras.Input((30,))
-    with_code = keras.Model(inputs, keras.layers.Lambda(lambda x: x, output_shape=(30,))(inputs))
-    FittedModel(**vars(gsmodels.load(model)) | {"keras_model": with_code}).save(tmp_path)
+    inputs = {"genes": keras.Input((1,), name="genes")}
+    with_code = keras.Model(inputs, {"risk": keras.layers.Lambda(lambda x: x, (1,))(inputs["genes"])})
+    fitted = gsmodels.load(model)
+    blend = {"member_means": [[0]], "network_weight": 1}
+    genes = fitted.parts.genes | {"columns": [0]}
+    replace(fitted, parts=replace(fitted.parts, network=Network(with_code), blend=blend, genes=genes)).save(
+        tmp_path
+    )
     with pytest.raises(ValueError, match=r"unsafe|safe_mode"):
-        gsmodels.load(tmp_path)
+        gsmodels.load(tmp_path).keras_model.summary()
 
 
 REFUSALS = """

@@ -1,6 +1,6 @@
 """Models on several cohorts, against lifelines and planted truth. None of this needs Keras."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -22,25 +22,10 @@ from gsmodels.stats.meta_analysis import random_effects
 from gsmodels.stats.regression import CoxRegression
 
 
-@dataclass
-class Model:
-    """Ridge Cox on some genes, with what a fitted model knows of its training."""
-
-    baseline: object
-    known: tuple
-    prior_share: float | None = None
-
-    @classmethod
-    def fit(cls, train, genes):
-        some = replace(train.take_genes(np.isin(train.genes, genes).nonzero()[0]), covariates=pd.DataFrame())
-        return cls(ridge_cox(some), (KnownPatients.learn(train),))
-
-    @property
-    def schema(self):
-        return self.baseline.inputs.schema
-
-    def predict(self, patients, times):
-        return self.baseline.predict(patients, times)
+def fitted_on(train, genes):
+    """Ridge Cox on some genes, with a record of its training patients."""
+    panel = replace(train.take_genes(np.isin(train.genes, genes).nonzero()[0]), covariates=pd.DataFrame())
+    return replace(ridge_cox(panel), known=(KnownPatients.learn(train),))
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +51,7 @@ def parts(truth):
 @pytest.fixture(scope="module")
 def models(truth, parts):
     noise = np.setdiff1d(truth.cohort.genes, truth.planted)[:4]
-    return {"good": Model.fit(parts[0], truth.planted[0]), "noise": Model.fit(parts[0], noise)}
+    return {"good": fitted_on(parts[0], truth.planted[0]), "noise": fitted_on(parts[0], noise)}
 
 
 @pytest.fixture(scope="module")
@@ -201,7 +186,7 @@ def test_cross_validation_adjusts_for_columns_that_no_model_sees(truth):
         cohort.covariates.set_axis(cohort.samples)[::-1],
         replace(cohort, covariates=pd.DataFrame()),
     )
-    mine = Learner("mine", lambda train, seed: replace(Model.fit(train, truth.planted[0]), prior_share=0.25))
+    mine = Learner("mine", lambda train, seed: replace(fitted_on(train, truth.planted[0]), prior_share=0.25))
     plan = {"baselines": "none", "folds": 3, "repeats": 1, "adjust": ["grade"], "subgroups": ["age"]}
     evaluation = cross_validate(bare, [mine], clinical=clinical, **plan)
     table = evaluation.predictions.join(

@@ -102,7 +102,7 @@ def test_a_covariate_far_outside_its_range_and_a_tiny_stratum_get_no_curve(panel
 
 
 def served(loaded, model, patients):
-    signature = signature_for(model.schema, patients, lambda: model)
+    signature = signature_for(model, patients)
     rows = request_body(model.schema, patients, signature)["instances"]
     answers = loaded.signatures[signature](
         **{key: tf.constant([row[key] for row in rows]) for key in rows[0]}
@@ -164,17 +164,23 @@ def test_a_paper_recipe_gives_no_interval():
 
 
 def test_format_1_tables_give_back_a_panels_correlations_and_its_tiny_strata(panel):
-    parts, own = panel.parts(), alone(panel, TRAIN).expression
-    estimate = _correlations(panel.schema.genes, own.mean(axis=0), own.std(axis=0), panel.known[-1])
+    parts, own = panel.parts, alone(panel, TRAIN).expression
+    rng, genes = np.random.default_rng(0), panel.schema.genes
+    first = rng.integers(len(genes), size=256)
+    second = (first + rng.integers(1, len(genes), size=256)) % len(genes)
+    differences = own[:, first] - own[:, second]
+    thresholds = differences.mean(axis=0) + differences.std(axis=0) * rng.uniform(-0.7, 0.7, 256)
+    record = {"genes": genes[np.r_[first, second]], "thresholds": thresholds.round(3), "profiles": own}
+    estimate = _correlations(genes, own.mean(axis=0), own.std(axis=0), record)
     assert np.abs(estimate - np.corrcoef(own.T)).mean() < 0.12
     old = replace(
         parts,
         genes={name: table for name, table in parts.genes.items() if not name.startswith(("own_", "wide_"))},
         calibration=parts.calibration | {"follow_up": np.full(2, 1000.0)},
     )
-    new = upgraded(old, panel.schema.genes, panel.knots, panel.known)
-    assert new.calibration["follow_up"].tolist() == [1000, -1]
-    model, test = replace(panel, keras_model=new.assemble()), alone(panel, TEST)
+    metadata = {"format_version": 1, "training_patients": [record]}
+    model, test = upgraded(replace(panel, parts=old, summaries={}), metadata), alone(panel, TEST)
+    assert model.parts.calibration["follow_up"].tolist() == [1000, -1]
     assert share(model, test) >= 0.97
     assert share(model, replace(test, expression=test.expression - 3)) < 0.1
 

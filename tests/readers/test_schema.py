@@ -56,7 +56,7 @@ def test_covariates_take_the_models_order_and_types(cohort, schema):
         ({"covariates": pd.DataFrame({"grade": ["1"] * 12})}, "needs the covariate 'age'"),
         ({"covariates": pd.DataFrame({"grade": ["4"] * 12})}, "category '4'. It knows '1', '2', 'X'"),
         ({"strata": pd.Series(["A"] * 11 + ["c"])}, "'P-11', column 'site': .* stratum 'c'"),
-        ({"strata": pd.Series(["A"] * 11 + [None])}, "'site' is missing for 'P-11'"),
+        ({"strata": pd.Series(["A"] * 11 + [None], name="site")}, "'site' is missing for 'P-11'"),
         ({"strata": None}, "needs each sample's 'site'"),
     ],
 )

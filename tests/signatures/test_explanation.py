@@ -9,7 +9,6 @@ import pytest
 
 import gsmodels
 from gsmodels.fitted.explanation import explain
-from gsmodels.fitted.gradients import Explainer
 from gsmodels.output import unescape_cell
 from gsmodels.report.waterfall import steps
 
@@ -46,7 +45,7 @@ def test_a_linear_model_and_its_formula_give_each_terms_closed_form(case):
         for model in (made.model, signature)
     )
     pd.testing.assert_series_equal(ours, theirs, atol=1e-5)
-    age = signature.covariates.iloc[0]
+    age = signature.formula.covariates.iloc[0]
     expected = age["coefficient"] * (made.new.covariates["age"][3] - age["center"])
     assert ours[made.new.samples[3], "age"] == pytest.approx(expected, abs=1e-5)
 
@@ -54,7 +53,7 @@ def test_a_linear_model_and_its_formula_give_each_terms_closed_form(case):
 def test_a_networks_contributions_are_integrated_gradients(case):
     """The oracle walks the path in small steps through `predict`, moving one gene at a time."""
     made = case("network")
-    model, tables, points = made.model, made.model.tables("genes"), 30
+    model, tables, points = made.model, made.model.parts.genes, 30
     patient = made.new.take(np.array([5]))
     patient = replace(patient, covariates=patient.covariates.mask(np.ones((1, 2), bool)))
     change = np.clip(patient.expression[0], tables["low"], tables["high"]) - tables["centre"]
@@ -70,17 +69,6 @@ def test_a_networks_contributions_are_integrated_gradients(case):
     )
 
 
-def test_a_graph_gives_the_same_contributions_for_any_batch(case):
-    import tensorflow as tf
-
-    made = case("network")
-    (batch,) = made.model.batches(made.new)
-    specs = {name: tf.TensorSpec([None, *x.shape[1:]], x.dtype) for name, x in batch.items()}
-    graph = tf.function(Explainer(made.model).__call__, [specs], autograph=False)
-    served = graph({name: values[3:5] for name, values in batch.items()})
-    np.testing.assert_allclose(served["genes"], explain(made.model, made.new).of_genes[3:5], atol=1e-5)
-
-
 def test_the_saved_model_explains_as_the_command_does(case, tmp_path):
     import tensorflow as tf
 
@@ -94,6 +82,8 @@ def test_the_saved_model_explains_as_the_command_does(case, tmp_path):
     np.testing.assert_allclose(served["attribution"], ours.of_genes, atol=1e-5)
     np.testing.assert_allclose(served["covariate_attribution"], ours.of_covariates, atol=1e-5)
     np.testing.assert_allclose(served["baseline"], ours.baseline, atol=1e-5)
+    few = loaded.signatures["explain"](**{name: tf.constant(x[3:5]) for name, x in arrays.items()})
+    np.testing.assert_allclose(few["attribution"], ours.of_genes[3:5], atol=1e-5)
 
 
 def test_top_samples_and_plot(run, case, tmp_path):

@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 import gsmodels
-from gsmodels.errors import InputError
 from gsmodels.fitted.signature_of import signature_of
 from gsmodels.output import unescape_cell
 from gsmodels.report.nomogram import scales
@@ -136,17 +135,6 @@ def test_a_networks_formula_is_a_close_linear_score_with_its_figures_stated(case
     assert by_hand(made.folder, made.new, 3, 365)[0] == pytest.approx(ours[3], abs=1e-5)
 
 
-def test_an_older_network_needs_patients(case):
-    made = case("network")
-    older = replace(made.model, summaries={})
-    with pytest.raises(InputError, match="Add --expression"):
-        signature_of(older)
-    signature = signature_of(older, made.train)
-    assert np.corrcoef(signature.predict(made.new).risk, made.model.predict(made.new).risk)[0, 1] > 0.95
-    with pytest.raises(InputError, match="like the model's training"):
-        signature_of(older, replace(made.train, expression=made.train.expression + 6))
-
-
 def test_a_strong_interaction_is_refused(run, tmp_path):
     cohort = gsmodels.simulate(400, 12, planted=1, effect=0.3, interaction=1.5).cohort
     gsmodels.fit(cohort, gsmodels.FitOptions(prior="none")).save(tmp_path / "model")
@@ -184,13 +172,15 @@ def test_the_worked_example_is_what_predict_gives(case):
 def test_reading_the_nomogram_gives_the_risk_and_survival(case):
     made = case("counts-panel")
     signature = gsmodels.load(made.folder)
-    lines = {line.name: line for line in scales(signature, signature.curves)}
+    lines = {line.name: line for line in scales(signature.formula, signature.formula.curves)}
 
     def read(name, value, inverse=False):
         ends = np.array(lines[name].labels, dtype=float)[[0, -1]], lines[name].ticks[[0, -1]]
         return np.polyval(np.polyfit(*ends[:: -1 if inverse else 1], 1), value)
 
-    held = signature.held(signature.logged(signature.schema.conform(made.new)))[5]
+    held = np.log2(1 + signature.schema.conform(made.new).expression[5]).clip(
+        *signature.table[["low", "high"]].to_numpy().T
+    )
     total = sum(read(gene, value) for gene, value in zip(signature.schema.genes, held, strict=True))
     place, expected = read("Total points", total), made.model.predict(made.new, [1095])
     assert read("Risk", place, inverse=True) == pytest.approx(expected.risk[5], abs=0.01)
@@ -235,10 +225,9 @@ def test_a_cohort_that_was_given_the_training_means_is_not_taken_for_the_trainin
 def test_options_that_would_be_ignored_and_damaged_folders_are_refused(run, case, tmp_path):
     made, out = case("clinical"), ("--out", tmp_path / "out")
     model = made.home / "model"
-    assert "needs no patients" in run("signature", model, *made.files, *out, ok=False).stderr
     assert "--scale" in run("signature", model, "--scale", "log", *out, ok=False).stderr
     assert "outside the training follow-up" in run("signature", model, "--times", 1e6, *out, ok=False).stderr
-    assert "a signature already" in run("signature", made.folder, *out, ok=False).stderr
+    assert "without curves" in run("signature", made.folder / "signature.csv", *out, ok=False).stderr
     assert "--overwrite" in run("signature", model, "--out", made.folder, ok=False).stderr
     copy = shutil.copytree(made.folder, tmp_path / "copy")
     assert "terms alone" in run("predict", copy / "signature.csv", *made.files[:2], *out).stderr

@@ -19,7 +19,7 @@ def block_sets(simulation):
 
 
 def stored(cohort, seed=0):
-    return GeneAssociations.from_table(GeneAssociations.learn(cohort, seed=seed).to_table(), cohort.genes)
+    return GeneAssociations.learn(cohort, seed=seed).rounded()
 
 
 def test_with_shuffled_outcomes_5_percent_of_correlated_sets_pass():

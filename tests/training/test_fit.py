@@ -80,7 +80,7 @@ def test_gaenets_paper_recipe_is_section_2_6():
     assert model.gene_table.set_index("gene").loc["G1", ["score", "attention"]].tolist() == [0, 0]
     assert f"left out {(~TRAIN.event).sum()} censored" in " ".join(model.notes)
     other = gsmodels.fit(replace(cohort, time=np.where(cohort.event, cohort.time, 5)), options)
-    np.testing.assert_array_equal(*(own.outputs(TEST, ["score"])["score"] for own in (model, other)))
+    np.testing.assert_array_equal(*(own.outputs(TEST)["score"] for own in (model, other)))
 
 
 def test_attention_comes_from_the_data_and_not_the_seed():
@@ -114,7 +114,7 @@ def test_the_same_seed_gives_the_same_model():
 def test_shuffled_outcomes_score_near_one_half_with_and_without_a_panel(name):
     cohort, scores = shuffled(TRUTH.cohort.take(np.arange(600))), []
     for train, test in (split(cohort), split(cohort)[::-1]):
-        models = [each.packaged() for each in train_panels(train, FitOptions(name), [None, 4])]
+        models = train_panels(train, FitOptions(name), [None, 4])
         scores.append([concordance(model, test) for model in models])
         assert all(model.predict(test).risk.std() < 0.3 for model in models)
     np.testing.assert_allclose(np.mean(scores, axis=0), 0.5, atol=0.05)
@@ -154,7 +154,7 @@ def test_a_block_gives_one_representative_with_its_stand_ins():
 def test_an_interaction_is_learnt_and_selected():
     truth = simulate(900, GENES, planted=2, interaction=1.2)
     train, test = split(truth.cohort)
-    whole, panel = [each.packaged() for each in train_panels(train, FitOptions(), [None, 4])]
+    whole, panel = train_panels(train, FitOptions(), [None, 4])
     assert set(panel.schema.genes) == {*truth.planted[0], *truth.interacting}
     linear = concordance(ridge_cox(train, 0), test)
     assert min(concordance(whole, test), concordance(panel, test)) > linear + 0.1
@@ -261,7 +261,7 @@ def test_ranks_carry_over_for_one_patient_with_ties_and_gaps():
     folded, options = FoldedCohort(train, 5, 0, "float32"), FitOptions(normalize="rank")
     in_training = FirstStage.run(folded, recipe_for(options), options, 0, lambda _: None).fit.scores[:, -1]
     model = gsmodels.fit(train, options)
-    np.testing.assert_allclose(model.outputs(train, ["score"])["score"], in_training, atol=1e-4)
+    np.testing.assert_allclose(model.outputs(train)["score"], in_training, atol=1e-4)
     one = train.take(np.array([3]))
     stretched = model.predict(replace(one, expression=one.expression**2 / 9))
     assert stretched.risk == pytest.approx(model.predict(train).risk[3], abs=1e-5)

@@ -31,17 +31,22 @@ def concordance(model):
     return concordance_index_censored(TEST.event, TEST.time, model.predict(TEST, []).risk)[0]
 
 
-def first_stage(cohort, options):
-    return FirstStage.run(
-        FoldedCohort(cohort, 5, 0, "float32"), recipe_for(options), options, 0, lambda _: None
-    )
+def in_folds(cohort, folds=None):
+    """Folds are drawn in the order of the follow-up, so a test that changes that has to fix them."""
+    folded = FoldedCohort(cohort, 5, 0, "float32")
+    vars(folded).update({} if folds is None else {"folds": folds})
+    return folded
+
+
+def first_stage(cohort, options, folds=None):
+    return FirstStage.run(in_folds(cohort, folds), recipe_for(options), options, 0, lambda _: None)
 
 
 @pytest.mark.parametrize("name", NAMED)
 def test_the_planted_signal_is_lost_when_training_is_stubbed_out(name, monkeypatch):
     trained = gsmodels.fit(TRAIN, FitOptions(name))
     assert concordance(trained) > 0.75
-    assert set(trained.tables("blend")) == {"member_means", "network_weight"}
+    assert set(trained.parts.blend) == {"member_means", "network_weight"}
 
     monkeypatch.setattr(network, "train", lambda engine, replicas, *_: (engine.start(replicas).weights(), 0))
     assert concordance(gsmodels.fit(TRAIN, FitOptions(name))) == pytest.approx(0.5, abs=0.02)
@@ -52,7 +57,8 @@ def test_a_few_strong_genes_among_many_are_not_drowned(name):
     cohort = simulate(900, 1000, planted=4, effect=0.8, seed=3).cohort
     train, test = cohort.take(np.arange(300)), cohort.take(np.arange(300, 900))
     risks = (
-        train_panels(train, FitOptions(each), [None])[0].predict(test, []).risk for each in (name, "auto")
+        train_panels(train, FitOptions(each), [None], held_out=True)[0].predict(test, []).risk
+        for each in (name, "auto")
     )
     named, blend = (concordance_index_censored(test.event, test.time, risk)[0] for risk in risks)
     assert named > blend - 0.02
@@ -76,11 +82,11 @@ def test_no_weight_behind_an_out_of_fold_score_has_seen_that_outcome(name, monke
     monkeypatch.setattr(BetaShare, "posterior_weights", lambda *_: (1.0, 1.0))
     truth = simulate(200, 120, planted=2, effect=1, interaction=1.5)
     cohort = replace(truth.cohort, genes=real_names(120))
-    held = FoldedCohort(cohort, 5, 0, "float32").folds == 0
-    changed = replace(cohort, time=np.where(held, cohort.time[::-1], cohort.time))
+    folds = in_folds(cohort).folds
+    changed = replace(cohort, time=np.where(folds == 0, cohort.time[::-1], cohort.time))
     every = {"components": (*AutoRecipe().components, "network")} if name == "auto" else {}
     options = FitOptions(name, settings={"epochs": 1, "max_genes": 40} | every)
-    first, second = (first_stage(each, options).fit for each in (cohort, changed))
+    first, second = (first_stage(each, options, folds).fit for each in (cohort, changed))
     terms = [(fit.teacher.terms if fit.teacher else {}) | fit.model.terms for fit in (first, second)]
     assert set(terms[0]) == {"ridge", "network", "sparse"}
     assert terms[0]["ridge"].prior_scores is not None
@@ -92,7 +98,7 @@ def test_no_weight_behind_an_out_of_fold_score_has_seen_that_outcome(name, monke
 
 def test_a_folds_event_weights_ignore_its_held_out_times():
     folded = FoldedCohort(TRAIN, 5, 0, "float32")
-    changed = replace(folded, cohort=replace(TRAIN, time=np.where(folded.folds == 0, 1e6, TRAIN.time)))
+    changed = in_folds(replace(TRAIN, time=np.where(folded.folds == 0, 1e6, TRAIN.time)), folded.folds)
     np.testing.assert_array_equal(ridge.event_weights(folded)[:, 0], ridge.event_weights(changed)[:, 0])
 
 
@@ -101,7 +107,7 @@ def test_a_panel_prints_the_shares_of_the_model_that_is_saved():
     assert "imitation" in model.notes[-1]
     alone = gsmodels.fit(TRAIN)
     assert "network" not in alone.notes[-1]
-    assert alone.tables("blend")["network_weight"] == 0
+    assert alone.parts.network is None
     assert concordance(alone) > 0.75
 
 
@@ -132,9 +138,12 @@ def test_a_held_out_fold_is_scored_as_the_saved_model_would(name, size):
         covariates=pd.DataFrame({"age": np.log(truth.cohort.time + 1) + truth.cohort.expression[:, 9]}),
         strata=pd.Series(np.resize(["b", "a"], 400), name="site", dtype=object),
     )
-    (finished,) = train_panels(cohort.take(np.arange(300)), FitOptions(name), [size])
-    assert ("pairs" in finished.trained.blend) == (name == "auto")
-    models = finished.for_held_out(), replace(finished.packaged(), guard=False)
+    train = cohort.take(np.arange(300))
+    models = [
+        replace(train_panels(train, FitOptions(name), [size], held_out=held_out)[0], guard=False)
+        for held_out in (True, False)
+    ]
+    assert ("pairs" in models[0].parts.blend) == (name == "auto")
     quick, saved = (model.predict(cohort.take(np.arange(300, 400)), [365, 1000]) for model in models)
     np.testing.assert_allclose(quick.risk, saved.risk, atol=1e-4)
     np.testing.assert_allclose(quick.survival, saved.survival, atol=1e-4)

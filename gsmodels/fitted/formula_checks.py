@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gsmodels.arrays import Bools, Floats, Ints
-from gsmodels.stats.distances import distance_and_missing, prefixed, residuals, set_distance
+from gsmodels.arrays import Floats, Ints
+from gsmodels.stats.distances import prefixed
 
 LIMITS = ("deviation_limit", "missing_limit", "distance_limit", "shift_limit")
 CHECK_COLUMNS = ("mean", "precision", "largest", "expected", "shift_weight")
@@ -58,18 +58,19 @@ class Checks:
     def loadings(self) -> Floats:
         return np.asarray(self.table.filter(like=FACTOR).to_numpy(float))
 
-    def passed(self, logged: Floats, means: Floats, deviations: Floats, weights: Floats) -> Bools:
-        """For `[samples, genes]` logged values, given each gene's training mean, deviation and weight."""
-        precision = np.divide(1, deviations, out=np.zeros(len(means)), where=deviations > 0)
-        each = {"centre": means, "precision": precision, "importance": weights / weights.sum()}
-        deviation, missing = distance_and_missing(np, logged, np.isnan(logged), each)
-        passed = (deviation <= self.limits["deviation_limit"]) & (missing <= self.limits["missing_limit"])
+    def tables(self) -> dict[str, Any]:
+        """Undo `of`."""
+        tables = {
+            "most_strange": self.limits["deviation_limit"],
+            "most_missing": self.limits["missing_limit"],
+        }
         if not len(self.columns):
-            return np.asarray(passed)
-        tables = {name: self.table[name].to_numpy() for name in CHECK_COLUMNS} | {"loadings": self.loadings}
-        left, parts, present = residuals(np, logged[:, self.columns], tables | {"centre": tables["mean"]})
-        passed &= set_distance(np, parts, present, tables) <= self.limits["distance_limit"]
-        return np.asarray(passed & (np.abs(left @ tables["shift_weight"]) <= self.limits["shift_limit"]))
+            return tables
+        mean, precision, largest, expected, shift = self.table[list(CHECK_COLUMNS)].to_numpy().T
+        own = {"centre": mean, "precision": precision, "largest": largest, "expected": expected, "fewest": 0}
+        own |= {"columns": self.columns, "loadings": self.loadings, "limit": self.limits["distance_limit"]}
+        own |= {"directions": np.c_[shift, -shift], "direction_limits": [self.limits["shift_limit"]] * 2}
+        return tables | {f"own_{name}": table for name, table in own.items()}
 
     def to_table(self) -> pd.DataFrame:
         """The form in a model's folder."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,12 +11,12 @@ import pandas as pd
 
 from gsmodels import __version__
 from gsmodels.errors import InputError
-from gsmodels.fitted.signature import COVARIATE_COLUMNS, Signature
-from gsmodels.fitted.signature_checks import CHECK_COLUMNS, FACTOR, LIMITS, Checks
-from gsmodels.fitted.signature_curves import Curves
+from gsmodels.fitted.formula import COVARIATE_COLUMNS, Formula
+from gsmodels.fitted.formula_checks import CHECK_COLUMNS, FACTOR, LIMITS, Checks
+from gsmodels.fitted.formula_curves import Curves
 from gsmodels.output import write_csv
 from gsmodels.readers.formats.tables import Table, load_table
-from gsmodels.readers.signature_table import numbers, parse_signature
+from gsmodels.readers.signature_table import load_signature_table, numbers, parse_signature
 from gsmodels.text.messages import quoted
 
 GENES, COVARIATES, BY_STRATUM = "signature.csv", "covariates.csv", "stratum_coefficients.csv"
@@ -35,49 +33,49 @@ def rounded(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**floats)
 
 
-def signature_tables(signature: Signature) -> dict[str, pd.DataFrame]:
+def _tables(formula: Formula, curves: Curves) -> dict[str, pd.DataFrame]:
     """The tables of a signature with curves, by file name."""
-    curves, strata = signature.require_curves(), signature.strata or (EVERYONE,)
+    strata = formula.strata or (EVERYONE,)
     about = {
         "gsmodels_version": __version__,
-        **signature.about,
-        "input_scale": signature.scale,
-        "time_unit": signature.time_unit or "",
-        "times": " ".join(f"{time:.10g}" for time in signature.default_times),
-        "long_follow_up": signature.follow_up,
-        "covariates": len(signature.schema.covariates),
-        "strata_column": signature.strata_column or "",
-        "coefficients_by_stratum": signature.by_stratum is not None,
-        "library_genes": signature.library is not None,
-        "checked_genes": 0 if signature.checks is None else len(signature.checks.columns),
-        **({} if signature.checks is None else signature.checks.limits),
+        **formula.about,
+        "input_scale": formula.scale,
+        "time_unit": formula.time_unit or "",
+        "times": " ".join(f"{time:.10g}" for time in formula.default_times),
+        "long_follow_up": formula.follow_up,
+        "covariates": formula.covariates["covariate"].nunique(),
+        "strata_column": formula.strata_column or "",
+        "coefficients_by_stratum": formula.by_stratum is not None,
+        "library_genes": formula.library is not None,
+        "checked_genes": 0 if formula.checks is None else len(formula.checks.columns),
+        **({} if formula.checks is None else formula.checks.limits),
     }
     values = [float(f"{value:.6g}") if isinstance(value, float) else value for value in about.values()]
     survival = pd.DataFrame(np.exp(-curves.hazard), pd.Index(strata, name="stratum"), curves.times)
     tables = {
-        GENES: signature.table.assign(input_scale=signature.scale),
-        GROUPS: pd.DataFrame({"stratum": strata, "intercept": signature.intercepts}).join(
+        GENES: formula.table.assign(input_scale=formula.scale),
+        GROUPS: pd.DataFrame({"stratum": strata, "intercept": formula.intercepts}).join(
             pd.DataFrame(curves.cuts, columns=_CUTS)
         ),
         BASELINE: survival.rename_axis(columns="time").stack().dropna().reset_index(name="survival"),
         ABOUT: pd.DataFrame({"item": list(about), "value": pd.Series(values, dtype=object)}),
     }
-    if signature.checks is not None and len(columns := signature.checks.columns):
-        tables[CHECKS] = signature.checks.table.set_axis(
-            pd.Index(signature.schema.genes[columns], name="gene")
+    if formula.checks is not None and len(columns := formula.checks.columns):
+        tables[CHECKS] = formula.checks.table.set_axis(
+            pd.Index(formula.table["gene"].iloc[columns], name="gene")
         ).reset_index()
-    if signature.library is not None:
-        tables[LIBRARY] = signature.library
-    if len(signature.covariates):
-        tables[COVARIATES] = signature.covariates
-    if signature.by_stratum is not None:
-        wide = pd.DataFrame(signature.by_stratum, survival.index, signature.table["gene"])
+    if formula.library is not None:
+        tables[LIBRARY] = formula.library
+    if len(formula.covariates):
+        tables[COVARIATES] = formula.covariates
+    if formula.by_stratum is not None:
+        wide = pd.DataFrame(formula.by_stratum, survival.index, formula.table["gene"])
         tables[BY_STRATUM] = wide.stack().reset_index(name="coefficient")
     return {name: rounded(table) for name, table in tables.items()}
 
 
-def write_tables(signature: Signature, folder: Path) -> None:
-    for name, table in signature_tables(signature).items():
+def write_tables(formula: Formula, curves: Curves, folder: Path) -> None:
+    for name, table in _tables(formula, curves).items():
         write_csv(table, folder / name)
 
 
@@ -118,18 +116,18 @@ def _wide(path: Path, columns: str, values: str, strata: list[str]) -> pd.DataFr
     return long.pivot(index="stratum", columns=columns, values=values).reindex(strata)
 
 
-def _read_checks(path: Path, genes: Signature, about: dict[str, str]) -> Checks:
+def _read_checks(path: Path, genes: Formula, about: dict[str, str]) -> Checks:
     table = pd.DataFrame(columns=["gene", *CHECK_COLUMNS])
     if int(about["checked_genes"]):
         factors = [name for name in _load(path).names if name.startswith(FACTOR)]
         table = _frame(path, ["gene"], [*CHECK_COLUMNS, *factors])
-    columns = pd.Index(genes.schema.genes).get_indexer(table.pop("gene"))
+    columns = pd.Index(genes.table["gene"]).get_indexer(table.pop("gene"))
     if (columns < 0).any():
         raise InputError(f"{path} has genes that {GENES} lacks. Restore them, or give {GENES} alone.")
     return Checks(columns, table.astype(float), {name: float(about[name]) for name in LIMITS})
 
 
-def _read_folder(folder: Path, genes: Signature, about: dict[str, str]) -> Signature:
+def _read_folder(folder: Path, genes: Formula, about: dict[str, str]) -> Formula:
     groups = _frame(folder / GROUPS, ["stratum"], ["intercept", *_CUTS])
     strata = groups["stratum"].tolist()
     survival = _wide(folder / BASELINE, "time", "survival", strata)
@@ -152,40 +150,31 @@ def _read_folder(folder: Path, genes: Signature, about: dict[str, str]) -> Signa
         )
     if _is_true(about, "coefficients_by_stratum"):
         parts["by_stratum"] = _wide(folder / BY_STRATUM, "gene", "coefficient", strata)[
-            genes.schema.genes
+            genes.table["gene"]
         ].to_numpy()
-    names = GENES, COVARIATES, BY_STRATUM, GROUPS, BASELINE, ABOUT, CHECKS, LIBRARY
-    return replace(genes, files=tuple(folder / name for name in names if (folder / name).is_file()), **parts)
+    return replace(genes, **parts)
 
 
-def read_signature(path: Path, records_of: Callable[[Path, dict[str, str]], tuple[Any, ...]]) -> Signature:
-    """A signature file, or the whole folder that `gsmodels signature` wrote.
-
-    Args:
-        records_of: given the folder and its `about.csv`, its model's records of the training patients.
-    """
+def read_formula(path: Path) -> tuple[Formula, tuple[Path, ...]]:
+    """A signature file, or the whole folder that `gsmodels signature` wrote; and the files that were read."""
     folder, file = (path, path / GENES) if path.is_dir() else (path.parent, path)
     about = read_about(folder) if file.name == GENES else {}
-    signature = Signature(
-        name=Path(os.path.abspath(path)).name,  # noqa: PTH100  (a link keeps its own name)
-        files=(file,),
-        about=about,
-        library=_frame(folder / LIBRARY, ["gene"], ["root"]) if _is_true(about, "library_genes") else None,
-        seen_by_model=records_of(folder, about),
-        **parse_signature(_load(file)),
-    )
+    library = _frame(folder / LIBRARY, ["gene"], ["root"]) if _is_true(about, "library_genes") else None
+    formula = Formula(about=about, library=library, **parse_signature(load_signature_table(file)))
     if not path.is_dir():
         if about.get("strata_column") or about.get("covariates", "0") != "0":
             note = f"{file} has the genes' terms alone. For the covariates and strata too, give {folder}."
-            return replace(signature, notes=(note,))
-        return signature
+            formula = replace(formula, notes=(*formula.notes, note))
+        return formula, (file,)
     if not about:
         raise InputError(f"{folder} has no {ABOUT} from `gsmodels signature`. Give the file {file} instead.")
+    names = GENES, COVARIATES, BY_STRATUM, GROUPS, BASELINE, ABOUT, CHECKS, LIBRARY
+    files = tuple(folder / name for name in names if (folder / name).is_file())
     try:
-        return _read_folder(folder, signature, about)
+        return _read_folder(folder, formula, about), files
+    except InputError:
+        raise
     except (KeyError, ValueError) as error:
-        if isinstance(error, InputError):
-            raise
         raise InputError(
             f"{folder} is not as `gsmodels signature` wrote it ({quoted(error)}). Write it again."
         ) from error

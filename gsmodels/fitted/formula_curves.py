@@ -38,11 +38,25 @@ class Curves:
 
     @classmethod
     def of(cls, calibration: Mapping[str, Any], knots: Floats) -> Curves:
-        """From the tables of a calibration, whose knots are patients' own event times."""
+        """From the tables of a calibration."""
         tables = {name: np.asarray(table, dtype=np.float64) for name, table in calibration.items()}
         offset = tables["offset"][:, None]
         hazard = np.where(knots <= tables["follow_up"][:, None], tables["baseline"] / np.exp(offset), np.nan)
         return cls(knots.astype(np.float64), hazard, tables["slope"] * tables["cuts"] + offset)
+
+    @classmethod
+    def absent(cls, strata: int) -> Curves:
+        return cls(np.array([0.0, 1.0]), np.full((strata, 2), np.nan), np.zeros((strata, 2)))
+
+    def calibration(self) -> dict[str, Any]:
+        """Undo `of`, for a score that is the risk itself. There are no intervals."""
+        zeros, unknown = np.zeros(len(self.cuts)), np.full(self.hazard.shape, np.nan)
+        return {
+            **{"slope": 1.0, "centre": zeros, "offset": zeros, "cuts": self.cuts},
+            **{"slope_variance": np.nan, "baseline_variance": unknown, "covariance": unknown},
+            "baseline": np.nan_to_num(np.fmax.accumulate(self.hazard, axis=1)),
+            "follow_up": np.where(np.isnan(self.hazard), -1, self.times).max(axis=1),
+        }
 
     def hazard_at(self, times: Sequence[float] | Floats) -> Floats:
         """`[strata, times]`, interpolated."""
