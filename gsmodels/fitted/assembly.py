@@ -67,6 +67,13 @@ def _inlined(layer: Any, *arguments: Any, **keywords: Any) -> Tensor:
     return (layer.call if isinstance(layer, keras.Model) else layer)(*arguments, **keywords)
 
 
+def _newly_named(operation: Any) -> Any:
+    """A saved operation's automatic name, such as `mean_4`, may be given out again in this process."""
+    if isinstance(operation, keras.Layer):
+        return operation
+    return type(operation).from_config(operation.get_config() | {"name": None})
+
+
 def plain_network(parts: ModelParts, network: keras.Model) -> keras.Model:
     """A flat copy of `network`, from `FittedModel.features` to its part of the risk, `[batch, 1]`."""
     genes, covariates = len(parts.network_columns), parts.encoder.width
@@ -75,6 +82,7 @@ def plain_network(parts: ModelParts, network: keras.Model) -> keras.Model:
     features = keras.Input((genes + covariates + strata * parts.stratified,), name="features")
     one_hot = features[:, genes + covariates :] if parts.stratified else ops.ones_like(features[:, :1])
     given = features[:, :genes], features[:, genes : genes + covariates], ops.argmax(one_hot, axis=1)
+    network = keras.models.clone_model(network, clone_function=_newly_named)
     members = network.call(network_inputs(network, *given))["risk"]
     gain = calibration["slope"] * parts.blend["network_weight"]
     offsets = calibration["offset"] - calibration["slope"] * calibration["centre"] - gain * means[:strata]
@@ -92,7 +100,11 @@ def plain_network(parts: ModelParts, network: keras.Model) -> keras.Model:
         if layer.name != last:
             return layer(*arguments, **keywords)
         embedding = keras.layers.Flatten(name="embedding")(arguments[0])
-        return layer(keras.layers.Reshape(arguments[0].shape[1:])(embedding), *arguments[1:], **keywords)
+        return layer(
+            keras.layers.Reshape(arguments[0].shape[1:], name="unflatten")(embedding),
+            *arguments[1:],
+            **keywords,
+        )
 
     copy = keras.models.clone_model(flat, call_function=with_embedding)
     for layer in (layer for layer in flat.layers if layer.weights):

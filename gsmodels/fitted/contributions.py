@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gsmodels.arrays import Ints
-from gsmodels.fitted.parts import Batch, ModelParts, Stages, Tables, features, forward
+from gsmodels.arrays import Floats, Ints
+from gsmodels.fitted.parts import Batch, ModelParts, features, forward
 from gsmodels.stats.stages import products
 
 
@@ -28,12 +28,22 @@ def among_all_genes(xp: ModuleType, parts: ModelParts, values: Any) -> Any:
     return xp.take(xp.pad(values, [[0, 0], [0, 1]]), places, axis=1)
 
 
-def contributions(xp: ModuleType, parts: ModelParts, stages: Stages, inputs: Batch) -> Tables:
-    """`genes` `[batch, genes]`, `covariates` `[batch, covariates]` and `baseline`, which add up to the risk.
+def baseline_risks(parts: ModelParts) -> Floats:
+    """Each stratum's risk with every gene and covariate missing, and so at its training mean."""
+    strata, parts = len(parts.calibration["centre"]), parts.without_checks()
+    inputs = {
+        "expression": np.full((strata, len(parts.genes["gain"])), np.nan, np.float32),
+        "stratum": np.arange(strata),
+    }
+    for index, spec in enumerate(parts.encoder.specs.values()):
+        inputs[f"covariate_{index}"] = np.full(strata, -1 if "levels" in spec else np.nan)
+    return np.asarray(forward(np, parts, parts.stages(), inputs)["risk"])
 
-    The baseline is the risk with every gene and covariate at its training mean.
-    """
-    genes, network_genes, covariates, stratum, _ = features(xp, parts, stages, inputs).values()
+
+def contributions(xp: ModuleType, parts: ModelParts, inputs: Batch) -> tuple[Any, Any]:
+    """`[batch, genes]` and `[batch, covariates]`, which add up to the risk less its `baseline_risks`."""
+    parts = parts.without_checks()
+    genes, network_genes, covariates, stratum, _ = features(xp, parts, parts.stages(xp), inputs).values()
     blend, width = parts.blend, len(parts.network_columns)
     covariates = genes[:, :0] if covariates is None else covariates
     of_genes, of_covariates, of_network_genes = 0 * genes, 0 * covariates, 0 * network_genes
@@ -55,11 +65,5 @@ def contributions(xp: ModuleType, parts: ModelParts, stages: Stages, inputs: Bat
     # A categorical covariate has a feature for each level.
     widths = [len(spec.get("levels", [None])) for spec in parts.encoder.specs.values()]
     by_covariate = np.repeat(np.eye(len(widths), dtype=np.float32), widths, axis=0)
-    at_mean = stages._replace(
-        genes=lambda *_: (0 * genes, 0 * network_genes, stratum >= 0), covariates=lambda _: 0 * covariates
-    )
-    return {
-        "genes": of_genes * parts.calibration["slope"],
-        "covariates": xp.matmul(of_covariates, by_covariate) * parts.calibration["slope"],
-        "baseline": forward(xp, parts, at_mean, inputs)["risk"],
-    }
+    slope = parts.calibration["slope"]
+    return of_genes * slope, xp.matmul(of_covariates, by_covariate) * slope

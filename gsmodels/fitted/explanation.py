@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from gsmodels.arrays import Floats, Names
 from gsmodels.data.cohort import Patients
-from gsmodels.fitted.contributions import contributions, used_genes
+from gsmodels.fitted.contributions import baseline_risks, contributions, used_genes
 from gsmodels.output import atomic_file, atomic_folder, escape_cell
 from gsmodels.readers.formats.opening import Source
 from gsmodels.text.display import Displayed
@@ -130,10 +130,12 @@ def explain(
         ['(baseline)', 'G1', 'G2']
     """
     model, patients = model.prepare(patients, harmonize=harmonize, **options)
-    parts, used, blocks = model.parts, used_genes(model.parts), []
-    for batch in model.batches(patients):
-        found = contributions(np, parts, parts.stages, batch)
-        blocks.append((found["genes"].take(used, axis=1), found["covariates"], found["baseline"]))
+    parts, used = model.parts, used_genes(model.parts)
+    found = (contributions(np, parts, batch) for batch in model.batches(patients))
+    blocks = [(of_genes.take(used, axis=1), of_covariates) for of_genes, of_covariates in found]
+    of_genes, of_covariates = map(np.concatenate, zip(*blocks, strict=True))
+    baseline = baseline_risks(parts)[patients.stratum_indices(model.schema.strata)]
     covariates = np.array(list(model.schema.covariates), dtype=object)
-    values = map(np.concatenate, zip(*blocks, strict=True))
-    return Explanation(patients.samples, model.schema.genes[used], covariates, *values)
+    return Explanation(
+        patients.samples, model.schema.genes[used], covariates, of_genes, of_covariates, baseline
+    )

@@ -12,6 +12,7 @@ from gsmodels.arrays import Floats
 from gsmodels.calibration.prediction import Prediction
 from gsmodels.data.cohort import Patients
 from gsmodels.errors import InputError
+from gsmodels.fitted.parts import LOG_TABLES
 from gsmodels.fitted.stand_ins import FEWEST_PATIENTS, GeneMatch, P, match_with_stand_ins, training_logs
 from gsmodels.text.messages import counted
 
@@ -33,11 +34,11 @@ def check_enough_patients(patients: Patients) -> None:
 
 def _for_logged_values(model: FittedModel) -> FittedModel:
     """The same risk, from values that are logged already, with no checks and no curves."""
-    parts, schema = model.parts, model.schema
+    parts, schema = model.parts.without_checks(), model.schema
     parts = replace(
         parts,
         scale="log",
-        genes={name: parts.genes[name] for name in ("low", "high", "centre", "gain", "columns")},
+        genes={name: table for name, table in parts.genes.items() if name not in LOG_TABLES},
         library={},
         calibration=parts.calibration | {"follow_up": np.full_like(parts.calibration["follow_up"], -1)},
     )

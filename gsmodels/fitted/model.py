@@ -125,7 +125,7 @@ class FittedModel(Displayed):
 
     def outputs(self, patients: Patients) -> Tables:
         """What `keras_model` gives for these patients, computed in NumPy."""
-        answers = [forward(np, self.parts, self.parts.stages, batch) for batch in self.batches(patients)]
+        answers = [forward(np, self.parts, self.parts.stages(), batch) for batch in self.batches(patients)]
         return {name: np.concatenate([answer[name] for answer in answers]) for name in answers[0]}
 
     def predict(
@@ -230,7 +230,7 @@ class FittedModel(Displayed):
         self._network()
         model, patients = self.prepare(patients, **options)
         indicators = np.eye(len(self.schema.strata) or 1, len(self.schema.strata))
-        found = (features(np, model.parts, model.parts.stages, batch) for batch in model.batches(patients))
+        found = (features(np, model.parts, model.parts.stages(), batch) for batch in model.batches(patients))
         blocks = ((each["network_genes"], each["covariates"], indicators[each["stratum"]]) for each in found)
         return np.vstack([np.hstack([x for x in row if x is not None], dtype=np.float32) for row in blocks])
 

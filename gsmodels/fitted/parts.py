@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -20,6 +20,8 @@ from gsmodels.stats.transforms import covariate_limits
 
 Tables = dict[str, Any]
 Batch = Mapping[str, Any]
+LOG_TABLES = ("library_weights", "library_counts", "rank_reference")
+_OF_FEATURES = ("low", "high", "centre", "gain", "columns", *LOG_TABLES)
 
 
 class Stages(NamedTuple):
@@ -62,14 +64,19 @@ class ModelParts:
         for name in "genes", "blend", "calibration", "library":
             object.__setattr__(self, name, {key: _frozen(table) for key, table in vars(self)[name].items()})
 
-    @property
-    def stages(self) -> Stages:
+    def stages(self, xp: ModuleType = np) -> Stages:
         return Stages(
-            partial(scaled_genes, np, self.genes, self.scale),
-            partial(scaled_covariates, np, list(self.encoder.specs.values())),
+            partial(scaled_genes, xp, self.genes, self.scale),
+            partial(scaled_covariates, xp, list(self.encoder.specs.values())),
             self.network,
-            partial(blended, np, self.blend),
-            partial(calibrated, np, self.calibration),
+            partial(blended, xp, self.blend),
+            partial(calibrated, xp, self.calibration),
+        )
+
+    def without_checks(self) -> ModelParts:
+        """The same risks and curves, with no sample's genes found unlike those in training."""
+        return replace(
+            self, genes={name: table for name, table in self.genes.items() if name in _OF_FEATURES}
         )
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from gsmodels.fitted.assembly import layers_of
-from gsmodels.fitted.contributions import among_all_genes, contributions
+from gsmodels.fitted.contributions import among_all_genes, baseline_risks, contributions
 from gsmodels.fitted.model import FittedModel
 from gsmodels.fitted.parts import forward
 from gsmodels.layers.base import Tensor
@@ -64,16 +64,22 @@ def signatures(model: FittedModel, times: Sequence[float]) -> tuple[dict[str, An
         survival = survival_at(keras.ops, outputs["hazard"], follow_up, parts.knots, np.array(times))
         return {"risk": outputs["risk"], "survival": survival, "in_distribution": outputs["in_distribution"]}
 
-    def explain(*arguments: Tensor) -> dict[str, Tensor]:
-        inputs = model_inputs(*arguments)
-        found = contributions(keras.ops, parts, stages, inputs)
-        answer = {"attribution": found["genes"], "baseline": found["baseline"]}
+    baselines = baseline_risks(parts)
+
+    @tf.function(autograph=False)  # type: ignore[untyped-decorator]  # traced once, with background or without
+    def explained(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        of_genes, of_covariates = contributions(keras.ops, parts, inputs)
+        stratum = inputs.get("stratum", tf.zeros(tf.shape(of_genes)[:1], tf.int32))
+        answer = {"attribution": of_genes, "baseline": tf.gather(baselines, stratum)}
         if encodings:
-            answer["covariate_attribution"] = found["covariates"]
+            answer["covariate_attribution"] = of_covariates
         if parts.network and parts.network.has_gate:
             gates = forward(keras.ops, parts, stages, inputs)["importance"]
             answer["importance"] = among_all_genes(keras.ops, parts, gates)
         return answer
+
+    def explain(*arguments: Tensor) -> Any:
+        return explained({name: x for name, x in model_inputs(*arguments).items() if name != BACKGROUND})
 
     def describe() -> dict[str, Tensor]:
         return {"genes": tf.constant(genes), "times": tf.constant(times, tf.float32)}
