@@ -1,8 +1,16 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
 from .input_options import TIMES
+
+
+def _units(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    units = {name.strip(): unit.strip() for name, _, unit in (text.partition("=") for text in given)}
+    if not all(units.values()):
+        raise click.BadParameter("write NAME=UNIT, as in age=years.")
+    return units
 
 
 @click.command("signature", short_help="Write a model as a formula, with a nomogram and a calculator.")
@@ -10,9 +18,19 @@ from .input_options import TIMES
 @click.option(
     "--times", type=TIMES, help="Times for survival, in the training data's unit.  [default: the model's]"
 )
+@click.option("--cancer", default="", help="The cancer, in words, for the calculator and README.")
+@click.option("--platform", default="", help="The platform that measured the genes, likewise.")
+@click.option(
+    "--unit",
+    "units",
+    metavar="NAME=UNIT",
+    multiple=True,
+    callback=_units,
+    help="A covariate's unit, as in age=years, or that of all the genes, as in 'genes=log2(1 + TPM)'.",
+)
 @click.option("--out", type=click.Path(path_type=Path), required=True, help="Folder to write to.")
 @click.option("--overwrite", is_flag=True, help="Replace an earlier signature in that folder.")
-def command(model: Path, times: tuple[float, ...] | None, out: Path, overwrite: bool) -> None:
+def command(model: Path, times: tuple[float, ...] | None, out: Path, overwrite: bool, **facts: Any) -> None:
     """Write a model as plain tables, with a nomogram, a worked example and an HTML calculator.
 
     A linear model's formula is exact. For any other it is the closest linear score, which is refused if it
@@ -21,10 +39,10 @@ def command(model: Path, times: tuple[float, ...] | None, out: Path, overwrite: 
     from gsmodels.console import say
     from gsmodels.fitted.opening import load
     from gsmodels.fitted.signature import with_link_to
-    from gsmodels.report.signature_folder import check_destination, likeness, write_signature
+    from gsmodels.report.signature_folder import check_destination, described, likeness, write_signature
 
     check_destination(out, overwrite=overwrite)
     fitted = load(model)
-    signature = with_link_to(fitted, fitted.signature(times), out)
+    signature = with_link_to(fitted, described(fitted.signature(times), **facts), out)
     write_signature(signature, out, overwrite=overwrite)
     say(*likeness(signature), f"Wrote the signature to {out}. Start with {out / 'README.md'}.")

@@ -8,6 +8,7 @@ Run it from an editable install, since it writes beside itself. docs/benchmarks.
 import os
 import shutil
 import sys
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -17,6 +18,7 @@ import pandas as pd
 import gsmodels
 from gsmodels.console import say
 from gsmodels.data.cohort import Cohort
+from gsmodels.data.origin import EXPRESSION, Origin, tcga_cancer
 from gsmodels.evaluation.results import Evaluation
 from gsmodels.evaluation.validation import validate
 from gsmodels.fitted.model import FittedModel
@@ -67,7 +69,7 @@ which tissues get no curve.
 
 ## Input
 
-RNA-seq of {tumour} as log2(1 + upper-quartile normalised {counts} count), by any gene id. Times are in
+RNA-seq of {tumour} as {values}, by any gene id. Times are in
 days, up to {follow_up:,.0f}.
 
 ## Accuracy
@@ -138,9 +140,19 @@ def _independent(model: FittedModel, names: tuple[str, ...]) -> str:
     return _INDEPENDENT + "\n".join(rows)
 
 
+def origin(cancer: str) -> Origin:
+    """What the files of a TCGA cohort don't say of themselves."""
+    values = f"log2(1 + upper-quartile normalised {'RSEM' if cancer == 'hnsc' else 'HTSeq'} count)"
+    code = cancer.upper()
+    return Origin(
+        data=f"TCGA-{code}", cancer=tcga_cancer(code), platform="RNA-seq", units={EXPRESSION: values}
+    )
+
+
 def build(name: str) -> None:
     options, cancer, folder = MODELS[name], name.partition("-")[0], Path(__file__).parent / name
     cohort, (disease, independent) = _read(f"tcga-{cancer}"), CANCERS[cancer]
+    cohort = replace(cohort, origin=origin(cancer))
     evaluation = gsmodels.cross_validate(cohort, [options.name], options, repeats=REPEATS)
     shutil.rmtree(folder, ignore_errors=True)
     if not (c_index := evaluation.estimate(options.name, C_INDEX)).low > 0.5:
@@ -163,7 +175,7 @@ def build(name: str) -> None:
         patients=len(cohort),
         events=cohort.event.sum(),
         tumour="a tumour (in training, mostly metastases)" if cancer == "skcm" else "the primary tumour",
-        counts="RSEM" if cancer == "hnsc" else "HTSeq",
+        values=cohort.origin.units[EXPRESSION],
         follow_up=model.parts.knots[-1],
         repeats=REPEATS,
         recipe=", ".join(["default", *(f"{key} {value}" for key, value in options.settings.items())]),

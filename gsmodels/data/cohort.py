@@ -12,6 +12,7 @@ import pandas as pd
 from gsmodels.arrays import Bools, Floats, Ints, Names
 from gsmodels.data import checks
 from gsmodels.data.background import Background, evenly_spaced
+from gsmodels.data.origin import Origin
 from gsmodels.data.time_units import DAYS_IN
 from gsmodels.errors import InputError
 from gsmodels.stats.library_size import depth
@@ -143,6 +144,7 @@ class Cohort(Patients):
         event: True for an observed event, False for censoring.
         groups: samples with the same label stay on one side of every split, as replicates do without one.
         flow: (step, samples) pairs: how many were read, then how many each reason dropped.
+        origin: the name of the data and, where they are known, its cancer, platform and units.
     """
 
     time: Floats
@@ -150,6 +152,7 @@ class Cohort(Patients):
     groups: Names | None = None
     time_unit: str | None = None
     flow: tuple[tuple[str, int], ...] = ()
+    origin: Origin = field(default_factory=Origin)
 
     def __post_init__(self) -> None:
         super().__post_init__()

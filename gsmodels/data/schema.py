@@ -14,6 +14,7 @@ from gsmodels.data.background_schema import BackgroundSchema
 from gsmodels.data.cohort import Cohort, Patients, Scale
 from gsmodels.data.gene_ids import locate
 from gsmodels.data.levels import Levels, as_levels
+from gsmodels.data.origin import Origin
 from gsmodels.data.profile import Profile
 from gsmodels.data.scale_free import ScaleFree
 from gsmodels.data.scales import DESCRIPTIONS
@@ -60,6 +61,7 @@ class InputSchema:
     background: BackgroundSchema | None = None
     scale_free: ScaleFree | None = None
     without_mean: tuple[str, ...] = ()
+    origin: Origin = field(default_factory=Origin)
 
     @property
     def scale(self) -> Scale | None:
@@ -100,6 +102,7 @@ class InputSchema:
             },
             strata_column=None if cohort.strata is None else str(cohort.strata.name),
             strata=cohort.stratum_names,
+            origin=cohort.origin.completed(cohort.samples, cohort.covariates, cohort.time, cohort.strata),
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -110,6 +113,7 @@ class InputSchema:
             "covariates": {name: None if levels is None else list(levels) for name, levels in covariates},
             "strata": list(self.strata),
             "background": self.background and self.background.to_json(),
+            "origin": vars(self.origin),
             "scale_free": self.scale_free and vars(self.scale_free),
         }
 
@@ -123,6 +127,7 @@ class InputSchema:
             "strata": tuple(stored["strata"]),
             "background": stored.get("background") and BackgroundSchema.from_json(stored["background"]),
             "scale_free": stored.get("scale_free") and ScaleFree(**stored["scale_free"]),
+            "origin": Origin(**stored.get("origin", {})),
             "without_mean": tuple(stored.get("without_mean", ())),
         }
         return cls(**stored | parsed)

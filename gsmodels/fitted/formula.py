@@ -11,6 +11,7 @@ import pandas as pd
 
 from gsmodels.arrays import Floats
 from gsmodels.data.cohort import Scale
+from gsmodels.data.origin import Origin
 from gsmodels.fitted.formula_checks import Checks
 from gsmodels.fitted.formula_curves import Curves
 
@@ -58,6 +59,7 @@ class Formula:
     default_times: tuple[float, ...] = ()
     time_unit: str | None = None
     follow_up: float = 0.0
+    origin: Origin = field(default_factory=Origin)
     about: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 

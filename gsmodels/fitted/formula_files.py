@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gsmodels import __version__
+from gsmodels.data.origin import Origin
 from gsmodels.errors import InputError
 from gsmodels.fitted.formula import COVARIATE_COLUMNS, Formula
 from gsmodels.fitted.formula_checks import CHECK_COLUMNS, FACTOR, LIMITS, Checks
@@ -39,6 +41,7 @@ def _tables(formula: Formula, curves: Curves) -> dict[str, pd.DataFrame]:
     about = {
         "gsmodels_version": __version__,
         **formula.about,
+        "origin": json.dumps(vars(formula.origin), ensure_ascii=False),
         "input_scale": formula.scale,
         "time_unit": formula.time_unit or "",
         "times": " ".join(f"{time:.10g}" for time in formula.default_times),
@@ -142,6 +145,7 @@ def _read_folder(folder: Path, genes: Formula, about: dict[str, str]) -> Formula
         "checks": _read_checks(folder / CHECKS, genes, about),
         "default_times": tuple(map(float, about["times"].split())),
         "time_unit": about["time_unit"] or None,
+        "origin": Origin(**json.loads(about.get("origin", "{}"))),
         "follow_up": float(about["long_follow_up"]),
     }
     if int(about["covariates"]):
@@ -174,7 +178,7 @@ def read_formula(path: Path) -> tuple[Formula, tuple[Path, ...]]:
         return _read_folder(folder, formula, about), files
     except InputError:
         raise
-    except (KeyError, ValueError) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise InputError(
             f"{folder} is not as `gsmodels signature` wrote it ({quoted(error)}). Write it again."
         ) from error

@@ -51,6 +51,7 @@ def _schema(formula: Formula, encoder: CovariateEncoder) -> InputSchema:
         covariates={name: tuple(spec.get("levels", ())) or None for name, spec in encoder.specs.items()},
         strata_column=formula.strata_column,
         strata=formula.strata,
+        origin=formula.origin,
         background=background_of(formula.table, formula.library),
         scale_free=None if formula.scale else ScaleFree(formula.weights.tolist(), formula.standardized),
         without_mean=tuple(genes[unknown & (formula.weights > 0)]),
@@ -118,6 +119,7 @@ def model_fields(formula: Formula, known: tuple[Record, ...]) -> dict[str, Any]:
         "default_times": formula.default_times,
         "known": known or _records(formula),
         "lists_patients": bool(known),
+        "recalibrated": str(formula.about.get("recalibrated")).lower() == "true",
         "cautions": formula.notes,
         "no_curves": "" if formula.curves else _NO_CURVES,
     }

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Floats
+from gsmodels.data.origin import two_digits
 from gsmodels.errors import InputError
 from gsmodels.fitted.closest_linear import LinearScore
 from gsmodels.fitted.formula import COVARIATE_COLUMNS, LOG_COLUMNS, Formula
@@ -79,7 +80,7 @@ def _round_limits(limits: tuple[float, float] | None) -> tuple[float, float]:
     """Widened to round numbers, as a model's own limits would give away the extreme patients' values."""
     if limits is None:
         return np.nan, np.nan
-    step = 10 ** np.floor(np.log10((limits[1] - limits[0]) / 5))
+    step = 10 ** np.floor(np.log10((limits[1] - limits[0]) / 20))
     return step * np.floor(limits[0] / step), step * np.ceil(limits[1] / step)
 
 
@@ -149,6 +150,7 @@ def formula_of(model: FittedModel, times: Sequence[float] | None) -> Formula:
         checks=checks,
         default_times=times,
         time_unit=schema.time_unit,
-        follow_up=float(f"{schema.follow_up:.2g}"),
+        follow_up=two_digits(schema.follow_up),
+        origin=schema.origin,
         about={"model": model.options.name, "prior_cancers": " ".join(sorted(cancers))} | linear.about,
     )

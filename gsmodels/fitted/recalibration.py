@@ -66,6 +66,7 @@ def _rescaled(model: FittedModel, cohort: Cohort) -> FittedModel:
     schema = replace(
         InputSchema.learn(cohort), covariates=schema.covariates, strata=schema.strata, time_unit=unit
     )
+    schema = replace(schema, origin=schema.origin.after(model.schema.origin))
     parts = replace(parts, scale=cohort.scale, genes=genes, library=schema.library)
     return replace(model, parts=parts, schema=schema)
 

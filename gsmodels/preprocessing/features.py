@@ -109,10 +109,14 @@ class GeneFeatures:
         return features
 
 
-def _plausible_range(lowest: float, highest: float) -> list[float]:
-    """Half the training range beyond each end. A negative value where there were none is a code, like -9."""
-    margin = (highest - lowest) / 2
-    return [lowest - margin if lowest < 0 else max(lowest - margin, 0.0), highest + margin]
+def _plausible_range(column: pd.Series) -> list[float]:
+    """A little beyond the training range, and the further the fewer patients showed it.
+
+    A zero or a negative value where there was none is a code, like -9.
+    """
+    lowest, highest = float(column.min()), float(column.max())
+    margin = (highest - lowest) * (0.1 + 4 / column.count())
+    return [lowest - margin if lowest < 0 else max(lowest - margin, lowest / 2), highest + margin]
 
 
 @dataclass(frozen=True)
@@ -137,7 +141,7 @@ class CovariateEncoder:
             gain = 1 / spread.item() if high[0] > low[0] else 0.0
             specs[str(name)] = {"low": low.item(), "high": high.item(), "centre": centre.item(), "gain": gain}
             if gain:
-                specs[str(name)]["limits"] = _plausible_range(float(column.min()), float(column.max()))
+                specs[str(name)]["limits"] = _plausible_range(column)
         return cls(specs)
 
     @property

@@ -1,40 +1,6 @@
 """The names of the data sets. Importing this loads nothing heavy."""
 
-TCGA_COHORTS = {
-    "ACC": "adrenocortical carcinoma",
-    "BLCA": "bladder carcinoma",
-    "BRCA": "breast carcinoma",
-    "CESC": "cervical carcinoma",
-    "CHOL": "cholangiocarcinoma",
-    "COAD": "colon adenocarcinoma",
-    "DLBC": "diffuse large B-cell lymphoma",
-    "ESCA": "oesophageal carcinoma",
-    "GBM": "glioblastoma",
-    "HNSC": "head and neck squamous carcinoma",
-    "KICH": "kidney chromophobe carcinoma",
-    "KIRC": "kidney clear cell carcinoma",
-    "KIRP": "kidney papillary carcinoma",
-    "LAML": "acute myeloid leukaemia",
-    "LGG": "lower-grade glioma",
-    "LIHC": "hepatocellular carcinoma",
-    "LUAD": "lung adenocarcinoma",
-    "LUSC": "lung squamous carcinoma",
-    "MESO": "mesothelioma",
-    "OV": "ovarian serous carcinoma",
-    "PAAD": "pancreatic adenocarcinoma",
-    "PCPG": "phaeochromocytoma and paraganglioma",
-    "PRAD": "prostate adenocarcinoma",
-    "READ": "rectal adenocarcinoma",
-    "SARC": "sarcoma",
-    "SKCM": "skin melanoma",
-    "STAD": "stomach adenocarcinoma",
-    "TGCT": "testicular germ cell tumours",
-    "THCA": "thyroid carcinoma",
-    "THYM": "thymoma",
-    "UCEC": "endometrial carcinoma",
-    "UCS": "uterine carcinosarcoma",
-    "UVM": "uveal melanoma",
-}
+from gsmodels.reference.tcga import TCGA_COHORTS
 
 BREAST = "breast-gse7390"
 PANCANCER = "tcga-pancancer"

@@ -8,6 +8,7 @@ import numpy as np
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
 from gsmodels.console import console
+from gsmodels.data.origin import EXPRESSION, Origin, tcga_cancer
 from gsmodels.errors import InputError
 from gsmodels.output import atomic_file
 from gsmodels.readers.datasets import BREAST, DATASETS, PANCANCER
@@ -99,6 +100,18 @@ def _breast() -> tuple[Matrix, Table]:
         genes_in="rows",
     )
     return matrix, Table.from_frame(BREAST, clinical.rename_axis("sample"))
+
+
+def dataset_origin(name: str) -> Origin:
+    name = name.strip().lower()
+    if name == BREAST:
+        platform = "Affymetrix HG-U133A microarray"
+        return Origin(data=name, cancer="breast cancer", platform=platform, units={"age": "years"})
+    if name == PANCANCER:
+        cancer, values = "TCGA's cancers together", "log2(1 + batch-corrected normalised count)"
+    else:
+        cancer, values = tcga_cancer(name.removeprefix("tcga-").upper()), "log2(1 + normalised RSEM count)"
+    return Origin(data=name, cancer=cancer, platform="Illumina RNA-seq", units={EXPRESSION: values})
 
 
 def load_dataset(name: str, ledger: Ledger) -> tuple[Matrix, Table]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from gsmodels.data.cohort import Cohort, Patients
 from gsmodels.data.levels import as_levels
+from gsmodels.data.origin import Origin
 from gsmodels.data.scales import parse_scale
 from gsmodels.data.schema import InputSchema
 from gsmodels.data.time_units import check_same_unit, find_unit
@@ -28,6 +29,7 @@ from gsmodels.readers.follow_up import clinical_column, read_follow_up
 from gsmodels.readers.formats.opening import Source, path_of
 from gsmodels.readers.formats.tables import Table
 from gsmodels.readers.gene_files import read_gene_list
+from gsmodels.readers.named import dataset_origin
 from gsmodels.readers.sources import File, open_sources
 from gsmodels.readers.values import values_for_model, values_for_training
 from gsmodels.text.ledger import Ledger
@@ -54,6 +56,12 @@ class _Request:
     genes_in: Axis | None = None
     unseen_as_missing: bool = False
     own_scale: bool = False
+
+    @property
+    def origin(self) -> Origin:
+        if self.dataset:
+            return dataset_origin(self.dataset)
+        return Origin(data=path.name if (path := path_of(self.expression)) else "")
 
     def open(self, schema: InputSchema | None, ledger: Ledger) -> tuple[Expression, Table | None]:
         named = [self.time, self.event, self.strata, self.group, *self.covariates]
@@ -169,6 +177,7 @@ def _read_cohort(request: _Request, schema: InputSchema | None) -> Cohort:
         groups=groups,
         time_unit=unit,
         flow=(("Samples read", read), *ledger.dropped),
+        origin=request.origin,
     )
 
 

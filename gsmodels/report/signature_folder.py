@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +14,19 @@ import numpy as np
 import pandas as pd
 from matplotlib.backends.backend_pdf import PdfPages
 
-from gsmodels.arrays import Floats
 from gsmodels.data.cohort import Patients
-from gsmodels.data.scales import LINEAR
+from gsmodels.data.origin import EXPRESSION
 from gsmodels.errors import InputError
-from gsmodels.fitted.formula import GENES_PER_OUTLIER, LOG_COLUMNS, Formula
-from gsmodels.fitted.formula_checks import CHECK_COLUMNS, Checks
+from gsmodels.fitted.formula import Formula
 from gsmodels.fitted.formula_curves import Curves
 from gsmodels.fitted.formula_files import GENES, rounded, write_tables
-from gsmodels.fitted.formula_library import DEPTH_COLUMNS
 from gsmodels.fitted.model import Signature
 from gsmodels.output import atomic_folder, check_output_folder, write_csv
+from gsmodels.report.calculator import needs, script_data, unlogged
 from gsmodels.report.nomogram import nomogram
 from gsmodels.report.style import house_style, save_figure
 from gsmodels.stats.transforms import log_expression
+from gsmodels.text.messages import a_few
 
 _EXAMPLE_ROWS = 25
 _MOST_NOMOGRAMS = 40
@@ -69,8 +70,7 @@ def example_patient(signature: Signature, curves: Curves) -> Patients:
     """A made-up patient near the training mean, in the first stratum that has curves."""
     schema, formula, rng = signature.schema, signature.formula, np.random.default_rng(0)
     logged = formula.means + 0.3 * formula.column("training_sd") * rng.normal(size=len(schema.genes))
-    values = np.sinh(logged) if schema.scale == "zscore" else logged
-    values = np.maximum(np.exp2(logged) - 1, 0) if schema.scale in LINEAR else values
+    values = unlogged(formula, logged)
     covariates = {
         name: [
             rows["level"].iloc[0]
@@ -126,52 +126,6 @@ def example_table(signature: Signature, patient: Patients) -> pd.DataFrame:
     return pd.DataFrame([*rows, *pd.DataFrame(genes).to_dict("records")], columns=list(genes))
 
 
-def _listed(values: Floats) -> list[Any]:
-    """For JSON: eight digits, and null for what is not finite."""
-    if values.ndim > 1:
-        return [_listed(row) for row in values]
-    return [float(f"{value:.8g}") if np.isfinite(value) else None for value in values.tolist()]
-
-
-def _checks_data(checks: Checks) -> dict[str, Any]:
-    tables = {name: checks.table[name].to_numpy() for name in CHECK_COLUMNS} | {"loadings": checks.loadings}
-    listed = {name: _listed(values) for name, values in tables.items()}
-    return {"genes": checks.columns.tolist(), **listed, **checks.limits}
-
-
-def _calculator_data(signature: Signature, curves: Curves, example: Patients) -> dict[str, Any]:
-    formula = signature.formula
-    logging = [name for name in LOG_COLUMNS | DEPTH_COLUMNS if name in formula.table]
-    names = "center", "low", "high", "training_mean", "training_sd", *logging
-    least, most = formula.limits
-    columns = {name: formula.column(name) for name in names}
-    columns |= {"least": least, "most": most, "weight": formula.weights, "example": example.expression[0]}
-    covariates = formula.covariates.astype(object).where(formula.covariates.notna(), None)
-    return {
-        "scale": formula.scale,
-        "genes": signature.schema.genes.tolist(),
-        "columns": {name: _listed(values) for name, values in columns.items()},
-        "coefficients": _listed(formula.coefficients),
-        "covariates": [
-            {"name": name, "rows": rows.to_dict("records"), "example": example.covariates[name].tolist()[0]}
-            for name, rows in covariates.groupby("covariate", sort=False)
-        ],
-        "strataColumn": formula.strata_column,
-        "strata": list(formula.strata),
-        "exampleStratum": example.stratum_indices(formula.strata).item(),
-        "intercepts": _listed(formula.intercepts),
-        "cuts": _listed(curves.cuts),
-        "times": _listed(curves.times),
-        "hazard": _listed(curves.hazard),
-        "shownTimes": _listed(np.array(formula.default_times)),
-        "timeUnit": formula.time_unit,
-        "mostOutliers": int(np.count_nonzero(formula.weights)) // GENES_PER_OUTLIER,
-        "checks": formula.checks and _checks_data(formula.checks),
-        "library": formula.library if formula.library is None else formula.library.to_dict("list"),
-        "fewestLibraryGenes": float(signature.schema.library.get("fewest", 0)),
-    }
-
-
 def _markdown(value: object) -> str:
     """A number with five digits, or a user's text with nothing in it that Markdown would act on."""
     if isinstance(value, float):
@@ -187,6 +141,17 @@ def _write_nomograms(formula: Formula, curves: Curves, folder: Path) -> None:
             with PdfPages(folder / "nomogram.pdf", metadata={"CreationDate": None}) as pages:
                 for stratum in strata:
                     pages.savefig(nomogram(formula, curves, stratum))
+
+
+def described(signature: Signature, cancer: str, platform: str, units: Mapping[str, str]) -> Signature:
+    """The signature with a user's word for what its input is. Whatever is empty stays as it was."""
+    origin, levels = signature.formula.origin, signature.schema.covariates
+    names = [EXPRESSION, *(name for name in levels if levels[name] is None)]
+    if unknown := [name for name in units if name not in names]:
+        raise InputError(f"--unit names {a_few(unknown)}, but only these have a unit: {a_few(names, 20)}.")
+    origin = replace(origin, cancer=cancer or origin.cancer, platform=platform or origin.platform)
+    origin = replace(origin, units={**origin.units, **units})
+    return replace(signature, formula=replace(signature.formula, origin=origin))
 
 
 def write_signature(signature: Signature, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
@@ -219,7 +184,7 @@ def write_signature(signature: Signature, folder: str | os.PathLike[str], *, ove
     templates.globals |= {
         "signature": formula,
         "name": signature.name,
-        "input_values": signature.schema.input_values,
+        "needs": needs(signature),
         "likeness": likeness(signature),
         "ranked": "rank_value" in formula.table,
     }
@@ -232,7 +197,7 @@ def write_signature(signature: Signature, folder: str | os.PathLike[str], *, ove
         ],
     )
     calculator = templates.get_template("calculator.html.jinja").render(
-        data=_calculator_data(signature, curves, patient)
+        data=script_data(signature, curves, patient)
     )
     with atomic_folder(folder, overwrite=overwrite) as staged:
         write_tables(formula, curves, staged)

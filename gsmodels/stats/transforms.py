@@ -56,6 +56,11 @@ def outlier_bounds(values: Floats) -> tuple[Floats, Floats]:
     return low - (high - low) / 4, high + (high - low) / 4
 
 
+def central_range(low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """Undo `outlier_bounds`: the range of the values without the lowest and highest 2%."""
+    return low + (high - low) / 6, high - (high - low) / 6
+
+
 def gene_features(xp: Any, values: Any, scale: str, tables: Mapping[str, Any]) -> Any:
     """Log, clip outliers, centre and scale. A missing value becomes the training mean."""
     logged = log_expression(xp, values, scale, tables)

@@ -74,6 +74,9 @@ def fit_cohorts(
         follow_up=follow_up(first.time),
         strata_column=None if strata is None else str(strata.name),
         strata=first.stratum_names,
+        origin=replace(first.origin, data=name).completed(
+            first.samples, first.covariates, first.time, strata
+        ),
     )
     note = (
         f"Trained on {', '.join(joined.parts)}. The model takes values on the scale of {name}, and its "

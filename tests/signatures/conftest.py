@@ -20,14 +20,16 @@ KINDS = {
     "counts": {},
     "counts-panel": RIDGE_ALONE | {"panel_size": 12},
     "clinical": {},
+    "many": {},
     "sparse": {"model": "coxnet"},
     "network": {"model": "gaenet", "settings": {"epochs": 4, "members": 2}},
 }
 
 
 def cohort_of(kind):
-    """300 patients and 40 genes, of which the first 200 are for training."""
-    truth = gsmodels.simulate(300, 40, planted=2, effect=0.8, block_size=4, correlation=0.7, seed=3)
+    """300 patients, of whom the first 200 are for training."""
+    genes = 80 if kind == "many" else 40
+    truth = gsmodels.simulate(300, genes, planted=2, effect=0.8, block_size=4, correlation=0.7, seed=3)
     cohort, rng = truth.cohort, np.random.default_rng(0)
     logs = cohort.expression
     if kind == "tpm":
