@@ -15,7 +15,7 @@ from gsmodels.stats.intervals import mean_test, share_interval, wald
 from gsmodels.stats.regression import CoxFit, CoxRegression
 
 ALL = "all"
-FEWEST_EVENTS = 5  # for a subgroup to get estimates
+FEWEST_EVENTS = 5  # for each term of a subgroup's model
 COLUMNS = [
     *("model", "cohort", "subgroup", "adjusted", "hr", "low", "high", "p", "se", "patients", "events"),
     *("adjusted_for", "lacks", "c_index", "c_low", "c_high", "c_se", "p_likelihood_ratio", "c_clinical"),
@@ -133,16 +133,18 @@ def _rows(
     design, complete = factors.design() if adjusted else (np.empty((len(tested.cohort), 0)), None)
     usable = np.ones(len(tested.rows), dtype=bool) if complete is None else complete[tested.rows]
 
-    def rows_of(label: str, models: CoxModels, *, estimated: bool = True) -> Iterator[Row]:
+    def rows_of(label: str, models: CoxModels) -> Iterator[Row]:
+        events = models.tested.count(models.tested.event)
         shared = {"subgroup": label, "adjusted": adjusted, **models.counts()}
         shared["adjusted_for"] = ", ".join(factors.varying(models.tested.rows) if adjusted else [])
         shared["lacks"] = ", ".join(factors.not_adjusted() if adjusted else [])
         for model, (risk, unit_risk) in risks.items():
             row = shared | {"model": model, "reason": ""}
-            if not estimated:
-                yield row | {"reason": f"there are fewer than {FEWEST_EVENTS} events"}
+            fits = models.fit(unit_risk)
+            if label != ALL and events < (needed := FEWEST_EVENTS * max([1, *(fit.terms for fit in fits)])):
+                yield row | {"reason": f"there are fewer than {needed} events"}
                 continue
-            row |= models.effect(fits := models.fit(unit_risk))
+            row |= models.effect(fits)
             if label == ALL and "hr" in row:
                 row["p_proportional_hazards"] = mean_test([fit.proportional_hazards() for fit in fits]).p
                 row |= models.added(fits) if adjusted else {}
@@ -159,8 +161,8 @@ def _rows(
             interactions = {
                 model: models.interaction(unit, members[:, enough]) for model, (_, unit) in risks.items()
             }
-        for label, own, estimated in zip(labels, members.T, enough, strict=True):
-            for row in rows_of(label, CoxModels(tested, design, own), estimated=estimated):
+        for label, own in zip(labels, members.T, strict=True):
+            for row in rows_of(label, CoxModels(tested, design, own)):
                 yield row | {"p_interaction": interactions.get(row["model"], np.nan)}
 
 
