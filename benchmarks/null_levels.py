@@ -9,19 +9,29 @@ take little time; the settings named `ridge` repeat two of them with ridge-cox, 
 import argparse
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from gsmodels.arrays import Floats, Ints
 from gsmodels.baselines.cox import ridge_cox
+from gsmodels.calibration.curves import calibrate
 from gsmodels.calibration.prediction import RISK_GROUPS, Prediction, Predictor
 from gsmodels.data.cohort import Cohort, Patients
+from gsmodels.errors import InputError
 from gsmodels.evaluation.external import whole_cohort
+from gsmodels.evaluation.random_sets import RandomSets, first_components
 from gsmodels.evaluation.recalibrated import recalibrated
 from gsmodels.evaluation.splits import holdout_splits, make_splits
+from gsmodels.genes.coexpression import coexpression
+from gsmodels.genes.pathways import GeneAssociations, pathway_table
+from gsmodels.genes.table import own_hazard_ratios
+from gsmodels.preprocessing.folds import assign_folds
+from gsmodels.reference.gene_sets import GeneSet
 from gsmodels.registry import NULL_MODEL
 from gsmodels.scoring.factors import Factors
 from gsmodels.scoring.heldout import HeldOut
@@ -29,6 +39,7 @@ from gsmodels.scoring.pooled import PooledScores
 from gsmodels.scoring.records import Results, Role, Split
 from gsmodels.scoring.scores import Scores
 from gsmodels.scoring.timeline import Timeline
+from gsmodels.stats.groups import Groups
 from gsmodels.stats.risk_sets import RiskSets
 
 GENES = np.array([f"gene{number}" for number in range(20)], dtype=object)
@@ -241,6 +252,19 @@ def resampled(
     yield from errors_of(world, scores_of(cohort, splits, models), truths)
 
 
+def paper(rng: np.random.Generator) -> Errors:
+    """The papers' protocols report C-indices and their differences over random splits."""
+    cohort = World().draw(rng)
+    splits = holdout_splits(cohort, 5, 10, int(rng.integers(2**30)))
+    models = {
+        name: [fit(cohort, one.train) for one in splits]
+        for name, fit in (("model", closed_form), ("rival", RIVAL))
+    }
+    scores = scores_of(cohort, splits, models)
+    yield "c_index", missed(*scores.estimate("model", "c_index")[1:3], 0.5)
+    yield "difference in c_index", rejected(scores.difference("model", "rival", "c_index").p)
+
+
 def recalibration(rng: np.random.Generator) -> Errors:
     """Refitted to noise, a model's curves are no better than one curve for all, and may be worse."""
     cohort = World().draw(rng)
@@ -276,8 +300,8 @@ def several_cohorts(worlds: list[World], rng: np.random.Generator) -> Errors:
 
 def unlike_cohorts(rng: np.random.Generator) -> Errors:
     """Three cohorts' effects are drawn about 0, so only the mean over all such cohorts is null."""
-    found = dict(several_cohorts([World(effect=effect) for effect in rng.normal(0, 0.2, 3)], rng))
-    yield "Hartung and Knapp's interval", found["Hartung and Knapp's interval"]
+    found = several_cohorts([World(effect=effect) for effect in rng.normal(0, 0.2, 3)], rng)
+    yield next(error for error in found if "Hartung" in error[0])
 
 
 def left_out(sizes: list[int], rng: np.random.Generator, fit: Fit = closed_form) -> Errors:
@@ -288,6 +312,54 @@ def left_out(sizes: list[int], rng: np.random.Generator, fit: Fit = closed_form)
     yield from pooled_errors(
         cohorts, [{"model": [fit(everyone, t)], "rival": [RIVAL(everyone, t)]} for t in trains], left_out=True
     )
+
+
+def of_genes(world: World, rng: np.random.Generator, *, skewed: bool = False) -> Errors:
+    """Five genes, of which the last four are correlated."""
+    cohort = world.draw(rng)
+    values = cohort.expression[:, :5].copy()
+    values[:, 1:] = 0.7 * (values[:, 1:] + cohort.expression[:, [5]])
+    values = np.log1p(np.exp(2 * values - 2)) if skewed else values + 8
+    cohort = replace(cohort, genes=GENES[:5], expression=values)
+    sets = RiskSets(cohort.time, cohort.event, cohort.stratum_codes)
+    yield (
+        "a gene's own hazard ratio",
+        missed(*own_hazard_ratios(values, sets, Groups(cohort.groups)).iloc[0, 1:], 1),
+    )
+    pathways = pathway_table(GeneAssociations.learn(cohort, values), [GeneSet("set", "", tuple(GENES[1:5]))])
+    yield "pathway", rejected(pathways["p"].item())
+    with suppress(InputError):  # too few patients with a poor prognosis
+        pairs = coexpression(cohort, GENES[:3]).set_index(["gene_a", "gene_b"])
+        yield "co-expression", rejected(pairs.loc[tuple(GENES[:2]), "p_poor"])
+        yield "difference in co-expression", rejected(pairs.loc[tuple(GENES[1:3]), "p_difference"])
+
+
+def random_genes(rng: np.random.Generator) -> Errors:
+    """The panel is given what the random sets have: its better direction."""
+    cohort = World(40, strata=2, step=0.5).draw(rng)
+    sets, risk = (
+        RandomSets.of(cohort, cohort.expression, 0),
+        first_components(cohort.expression.T[None, :4])[0],
+    )
+    yield "random gene sets", rejected(min(sets.compare(sign * risk, 4)["p"] for sign in (1, -1)))
+
+
+def of_curves(world: World, rng: np.random.Generator) -> Errors:
+    """A fit's 90% interval for one new patient, against the survival among patients with that score."""
+    cohort, times = world.draw(rng), TIMELINE.times
+    folds, everyone = assign_folds(cohort, 5, 0), np.arange(len(cohort))
+    weights = np.array([closed_form(cohort, everyone[folds != fold]).weights for fold in range(6)])
+    scores = (cohort.expression - cohort.expression.mean(axis=0)) @ weights.T
+    outcomes = cohort.time, cohort.event, cohort.stratum_codes
+    calibration = calibrate(scores[everyone, folds], *outcomes, intervals=True, groups=Groups(cohort.groups))
+    final, new = weights[-1] / np.linalg.norm(weights[-1]), rng.normal(size=len(GENES))
+    score = (new - cohort.expression.mean(axis=0)) @ weights[-1]
+    found = calibration.predict(GENES[:1], np.array([score]), np.zeros(1, int), times)
+    first_gene = final[0] * (final @ new) + np.sqrt(1 - final[0] ** 2) * special.ndtri(
+        np.arange(0.005, 1, 0.01)
+    )
+    truth = np.exp(-world.hazard * np.exp(world.effect * first_gene) * times).mean()
+    yield "predicted survival (90%)", missed(found.low.item(), found.high.item(), truth)
 
 
 WORLDS = {
@@ -304,7 +376,7 @@ SETTINGS: dict[str, Setting] = {name: partial(another_cohort, world) for name, w
     "folds": partial(resampled, World()),
     "folds, groups": partial(resampled, World(60, samples=4), split=partial(make_splits, repeats=1)),
     "folds, few events": partial(resampled, WORLDS["few events"], split=partial(make_splits, repeats=1)),
-    "random splits": partial(resampled, World(), split=partial(holdout_splits, parts=5, repeats=5)),
+    "random splits": paper,
     "folds, ridge": partial(resampled, World(), fit=ridge),
     "recalibrated": recalibration,
     "pooled": partial(several_cohorts, [WORLDS[name] for name in ("groups", "few events", "40 patients")]),
@@ -312,6 +384,16 @@ SETTINGS: dict[str, Setting] = {name: partial(another_cohort, world) for name, w
     "2 left out": partial(left_out, [100, 100]),
     "4 left out": partial(left_out, [150, 80, 50, 40]),
     "2 left out, ridge": partial(left_out, [100, 100], fit=ridge),
+    "genes": partial(of_genes, World()),
+    "genes, groups": partial(of_genes, WORLDS["groups"]),
+    "genes, strata and ties": partial(of_genes, World(strata=4, step=0.5)),
+    "genes, few events": partial(of_genes, WORLDS["few events"]),
+    "genes, skewed": partial(of_genes, World(), skewed=True),
+    "random sets": random_genes,
+    "curves": partial(of_curves, World()),
+    "curves, groups": partial(of_curves, World(60, samples=4, effect=0.6)),
+    "curves, strata and ties": partial(of_curves, World(strata=4, step=0.5, effect=0.6)),
+    "curves, few events": partial(of_curves, World(80, hazard=0.12, effect=0.6)),
 }
 
 

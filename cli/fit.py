@@ -50,6 +50,7 @@ def command(
 
     import gsmodels
     from gsmodels.console import say
+    from gsmodels.data.order import in_content_order
     from gsmodels.fitted.folder import check_destination
     from gsmodels.parallel import Workers
     from gsmodels.readers import cohort_list
@@ -68,6 +69,7 @@ def command(
         cohort = gsmodels.read_cohort(**cohort_source)
         cohort = options.usable(cohort_list.measured_in(cohort, measured_in) if measured_in else cohort)
         say(*cohort.notes)
+        cohort = in_content_order(cohort)  # here, so that the fit doesn't hold a second copy
         fitted = gsmodels.fit(cohort, options, progress=True, workers=workers)
     fitted.save(out, overwrite=overwrite)
     say(*fitted.notes, f"Wrote the model to {out}.")

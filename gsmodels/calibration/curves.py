@@ -17,6 +17,7 @@ from gsmodels.console import quiet_libraries
 from gsmodels.data.background import evenly_spaced
 from gsmodels.errors import InputError
 from gsmodels.stats.calibrated import calibrated, survival_at
+from gsmodels.stats.groups import UNRELATED, Groups
 from gsmodels.stats.risk_sets import OUT_OF_FOLD_EVIDENCE, RiskSets, stratum_means
 from gsmodels.text.messages import a_few
 
@@ -108,12 +109,14 @@ def calibrate(
     intervals: bool = False,
     knots: Floats | None = None,
     evidence: float = OUT_OF_FOLD_EVIDENCE,
+    groups: Groups = UNRELATED,
 ) -> Calibration:
     """Fit to out-of-fold `scores`, higher for shorter survival, on any scale. `strata` are codes from 0.
 
     The scores of different folds must share their origin with the final model's, for instance by each
     model's having a mean of 0 over all training patients. `intervals` loads TensorFlow Probability; without
     it the bounds are NaN. `evidence` is 1 for the scores of a model that saw none of these patients.
+    Samples in `groups` count for less, as far as their outcomes are alike.
     One of several strata gets no curves or risk groups if it has fewer than ten patients.
 
     Example:
@@ -129,6 +132,9 @@ def calibrate(
     slopes = _EFFECTS / max(centred.std(), 1e-6)
     sets = RiskSets(time, event, strata)
     effects = np.clip(np.outer(centred, slopes), -50, 50)
+    excess = sets.residuals(np.zeros((len(time), 1)), np.ones((len(time), 1)))[:, 0]
+    repeated = float(np.fmax(groups.design_effect(excess @ excess, excess), 1)) if groups.any else 1.0
+    evidence /= repeated
     log_posterior = evidence * sets.log_likelihood(effects) + _EFFECT_LOG_PRIOR
     weights = np.exp(log_posterior - log_posterior.max()) * np.gradient(_EFFECTS)
     weights /= weights.sum()
@@ -142,7 +148,7 @@ def calibrate(
             with quiet_libraries():
                 from gsmodels.calibration.posterior import posterior_moments
 
-            uncertainties.append(posterior_moments(slopes, weights, mean, variance))
+            uncertainties.append(posterior_moments(slopes, weights, mean, variance * repeated))
 
     too_small = (np.bincount(strata) < FEWEST_IN_STRATUM) & (len(centre) > 1)
     pooled = RiskSets(time, event, np.zeros_like(strata))

@@ -31,3 +31,9 @@ def content_order(cohort: Cohort) -> Ints:
         checksums[row] = zlib.crc32(cohort.expression[row].tobytes())
     covariates = [pd.factorize(column, sort=True)[0] for _, column in cohort.covariates.items()]
     return np.lexsort((*covariates, checksums, *genes, cohort.stratum_codes, cohort.event, cohort.time))
+
+
+def in_content_order(cohort: Cohort) -> Cohort:
+    """The cohort in that order; the same cohort, and no copy, if it is in it already."""
+    order = content_order(cohort)
+    return cohort if (np.diff(order) > 0).all() else cohort.take(order)

@@ -24,6 +24,7 @@ from gsmodels.output import unescape_cell
 from gsmodels.overlap.unseen import without_known
 from gsmodels.preprocessing.features import GeneFeatures
 from gsmodels.readers.formats.tables import Table, load_table
+from gsmodels.stats.groups import Groups
 from gsmodels.stats.risk_sets import RiskSets
 
 _RATIOS = ["hazard_ratio", "hazard_ratio_low", "hazard_ratio_high"]
@@ -49,7 +50,7 @@ def with_hazard_ratios(table: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
     if columns[0] < 0:  # a learner of the user's own may list anything
         return table
     sets = RiskSets(cohort.time, cohort.event, cohort.stratum_codes)
-    ratios = own_hazard_ratios(_features(cohort, columns), sets).iloc[rows]
+    ratios = own_hazard_ratios(_features(cohort, columns), sets, Groups(cohort.groups)).iloc[rows]
     return table.assign(
         **{str(name): significant(v.where(v.between(1e-12, 1e12)).to_numpy()) for name, v in ratios.items()}
     )

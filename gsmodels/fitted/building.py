@@ -43,7 +43,9 @@ def calibrated_model(
     """
     knots = None if bin_edges is None else np.unique(np.r_[0, bin_edges].astype(np.float32))
     outcomes = cohort.time, cohort.event, folded.strata
-    calibration = calibrate(folded.held_out(scores), *outcomes, intervals=intervals, knots=knots)
+    calibration = calibrate(
+        folded.held_out(scores), *outcomes, intervals=intervals, knots=knots, groups=folded.groups
+    )
     curves: Tables = dict(calibration.tables)
     if bin_edges is not None:
         curves["own_places"] = (

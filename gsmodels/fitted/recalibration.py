@@ -20,11 +20,13 @@ from gsmodels.fitted.model import FittedModel
 from gsmodels.fitted.opening import Model, load
 from gsmodels.genes.table import significant
 from gsmodels.overlap.known_patients import KnownPatients
+from gsmodels.overlap.replicates import independent_groups
 from gsmodels.overlap.unseen import without_known
 from gsmodels.preprocessing.features import GeneFeatures
 from gsmodels.readers.formats.opening import Source
 from gsmodels.readers.read import read_cohort_for
 from gsmodels.stats.concordance import harrell_c
+from gsmodels.stats.groups import Groups
 
 FEWEST_EVENTS = 10
 
@@ -121,9 +123,8 @@ def recalibrate(
     used = local.parts.genes["gain"] > 0
     importance = model.parts.genes.get("importance", np.ones(len(used))) * used
     local, strata = with_checks(local, cohort, importance), cohort.stratum_names
-    calibration = calibrate(
-        scores, cohort.time, cohort.event, cohort.stratum_codes, intervals=True, evidence=1
-    )
+    outcomes, groups = (cohort.time, cohort.event, cohort.stratum_codes), Groups(independent_groups(cohort))
+    calibration = calibrate(scores, *outcomes, intervals=True, evidence=1, groups=groups)
     tables = calibration.tables
     if cohort.strata is not None:
         indices = pd.Index(strata).get_indexer(model.schema.strata)

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from gsmodels.arrays import Bools, Floats
+from gsmodels.arrays import Bools, Floats, Ints
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
 from gsmodels.preprocessing.features import GeneFeatures
+from gsmodels.preprocessing.folds import one_of_each_patient
 from gsmodels.stats.risk_sets import within_strata
 
 _SMALLEST_GROUP = 5
@@ -40,6 +41,19 @@ def _adjusted(p_values: Floats) -> Floats:
     return adjusted
 
 
+def _tails(values: Floats, r: Floats, pairs: tuple[Ints, ...]) -> Floats:
+    """The variance of each pair's Fisher's z over that for normal values, by the delta method."""
+    frame = pd.DataFrame(values)
+    z = ((frame - frame.mean()) / frame.std(ddof=0)).fillna(0).to_numpy()
+    squares, skewed, fourth = (z**2).T @ z**2, (z**3).T @ z, (z**4).sum(axis=0)
+    total = (
+        (1 + r**2 / 2) * squares[pairs]
+        - r * (skewed + skewed.T)[pairs]
+        + r**2 / 4 * np.add.outer(fourth, fourth)[pairs]
+    )
+    return np.asarray(total / len(z) / np.maximum(1 - r**2, 1e-6) ** 2)
+
+
 def coexpression(
     cohort: Cohort, genes: Sequence[str], horizon: float | None = None, groups: str = "horizon"
 ) -> pd.DataFrame:
@@ -47,7 +61,7 @@ def coexpression(
 
     The columns are `gene_a`, `gene_b`, `n_poor`, `n_good`, then `r_`, `p_` and `q_` for each of `poor`,
     `good` and `all`, and `p_difference` and `q_difference` (Fisher's z). A `q` is Benjamini and Hochberg's
-    over the pairs.
+    over the pairs. Each patient counts with one sample.
 
     Args:
         genes: two or more of the cohort's genes.
@@ -58,7 +72,8 @@ def coexpression(
         >>> len(coexpression(cohort, cohort.genes[:4]))
         6
     """
-    poor, good = prognosis_groups(cohort, horizon, groups)
+    counted = np.isin(np.arange(len(cohort)), one_of_each_patient(cohort))
+    poor, good = (members & counted for members in prognosis_groups(cohort, horizon, groups))
     if min(poor.sum(), good.sum()) < _SMALLEST_GROUP:
         raise InputError(
             f"Co-expression needs {_SMALLEST_GROUP} patients in each group, and there are {poor.sum()} "
@@ -85,7 +100,7 @@ def coexpression(
         n = np.maximum((present.T @ present)[pairs], 4)
         p = 2 * stats.t.sf(np.abs(r) * np.sqrt((n - 2) / (1 - r**2)), n - 2)
         table[f"r_{group}"], table[f"p_{group}"], table[f"q_{group}"] = r, p, _adjusted(p)
-        fisher[group] = np.arctanh(r), 1 / (n - 3)
+        fisher[group] = np.arctanh(r), np.maximum(_tails(features[rows], r, pairs), 1) / (n - 3)
     z = (fisher["poor"][0] - fisher["good"][0]) / np.sqrt(fisher["poor"][1] + fisher["good"][1])
     table["p_difference"] = 2 * stats.norm.sf(np.abs(z))
     table["q_difference"] = _adjusted(table["p_difference"].to_numpy())

@@ -23,6 +23,7 @@ from gsmodels.data.gene_ids import locate
 from gsmodels.errors import InputError
 from gsmodels.genes.table import significant
 from gsmodels.preprocessing.features import CovariateEncoder, GeneFeatures
+from gsmodels.preprocessing.folds import one_of_each_patient
 from gsmodels.reference.gene_sets import GeneSet
 from gsmodels.stats.risk_sets import RiskSets, within_strata
 from gsmodels.text.messages import a_few
@@ -56,10 +57,9 @@ class GeneAssociations:
         """From a cohort, and its `[patients, genes]` features if they are at hand."""
         if features is None:
             features = GeneFeatures.learn(cohort).transform(cohort.expression)
-        if cohort.groups is not None:  # related samples are not independent evidence
-            rows = np.sort(np.unique(cohort.groups.astype(str), return_index=True)[1])
-            if len(rows) < len(cohort):
-                cohort, features = cohort.take(rows), features[rows]
+        rows = one_of_each_patient(cohort)  # related samples are not independent evidence
+        if not np.array_equal(rows, np.arange(len(cohort))):
+            cohort, features = cohort.take(rows), features[rows]
         strata, everyone = cohort.stratum_codes, np.ones((len(cohort), 1))
         covariates = CovariateEncoder.learn(cohort.covariates).transform(cohort.covariates)
         vectors, sizes, _ = np.linalg.svd(within_strata(covariates.astype(float), strata), False)

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Floats, Ints, Names
+from gsmodels.stats.groups import UNRELATED, Groups
+from gsmodels.stats.intervals import wald
 from gsmodels.stats.risk_sets import RiskSets
 from gsmodels.stats.univariate_cox import univariate_cox
 
 _TOP_GENES = 50
 _LARGEST_LOG_RATIO = 27
-_Z_95 = 1.959964
 HAZARD_STEP = 2e-4  # what a log hazard ratio and its interval are rounded to, so that a folder can pack them
 
 
@@ -35,12 +36,13 @@ def hazard_ratio_columns(coefficients: Floats, reach: Floats) -> dict[str, Float
     return {name: significant(np.exp(np.where(bounded, values, np.nan))) for name, values in logs.items()}
 
 
-def own_hazard_ratios(features: Floats, sets: RiskSets) -> pd.DataFrame:
+def own_hazard_ratios(features: Floats, sets: RiskSets, groups: Groups = UNRELATED) -> pd.DataFrame:
     """Each gene's hazard ratio for one standard deviation, in a Cox model of that gene alone.
 
     Args:
         features: `[patients, genes]`, logged and with no missing value.
         sets: the same patients' outcomes and strata.
+        groups: the samples that share a patient, which the intervals allow for.
 
     Returns:
         `hazard_ratio`, and its 95% Wald interval from `hazard_ratio_low` to `hazard_ratio_high`. They are NaN
@@ -51,8 +53,10 @@ def own_hazard_ratios(features: Floats, sets: RiskSets) -> pd.DataFrame:
         >>> own_hazard_ratios(np.array([[5.0], [2], [4], [3], [0], [1]]), sets).round(1).to_numpy()
         array([[ 3.7,  0.8, 18.2]])
     """
-    coefficients, errors = univariate_cox(features, sets)
-    logs = {"": coefficients, "_low": coefficients - _Z_95 * errors, "_high": coefficients + _Z_95 * errors}
+    coefficients, errors = univariate_cox(features, sets, groups)
+    event = np.isin(np.arange(len(features)), sets.order[sets.event[:, 0] > 0])
+    reach = wald(0, 1, max(groups.freedom(event), 1)).high * errors
+    logs = {"": coefficients, "_low": coefficients - reach, "_high": coefficients + reach}
     with np.errstate(over="ignore"):
         return pd.DataFrame({f"hazard_ratio{end}": np.exp(values) for end, values in logs.items()})
 
@@ -66,6 +70,7 @@ def gene_table(
     extras: Mapping[str, Any],
     *,
     training: tuple[Floats, RiskSets] | None = None,
+    groups: Groups = UNRELATED,
     only_selected: bool = False,
 ) -> pd.DataFrame:
     """One row a gene, best first.
@@ -78,12 +83,13 @@ def gene_table(
         extras: more columns, in the order of `genes`.
         training: the training patients' features of all `genes`, and their risk sets. They give each gene's
             own hazard ratio, which `direction` follows. Without them it can only follow the effect.
+        groups: those of the training patients.
         only_selected: save time by giving only the selected genes a hazard ratio and a direction.
     """
     ratios, trend = pd.DataFrame(), effects
     if training is not None:
         features, sets = training
-        ratios = own_hazard_ratios(features[:, selected] if only_selected else features, sets)
+        ratios = own_hazard_ratios(features[:, selected] if only_selected else features, sets, groups)
         ratios = ratios.set_axis(selected).reindex(range(len(genes))) if only_selected else ratios
         trend = ratios["hazard_ratio"].fillna(1).to_numpy() - 1
     signs = np.sign(trend).astype(int) * ((scores != 0) | (effects != 0))

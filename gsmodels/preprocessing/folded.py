@@ -9,9 +9,11 @@ from gsmodels.arrays import Floats, Ints
 from gsmodels.data.background import evenly_spaced
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
+from gsmodels.overlap.replicates import independent_groups
 from gsmodels.preprocessing.features import CovariateEncoder
 from gsmodels.preprocessing.folds import assign_folds
 from gsmodels.preprocessing.source import Source
+from gsmodels.stats.groups import Groups
 from gsmodels.stats.risk_sets import RiskSets
 
 _EXPLAINED_PATIENTS = 1000
@@ -51,6 +53,10 @@ class FoldedCohort:
     @cached_property
     def sets(self) -> RiskSets:
         return RiskSets(self.cohort.time, self.cohort.event, self.strata)
+
+    @cached_property
+    def groups(self) -> Groups:
+        return Groups(independent_groups(self.cohort))
 
     @cached_property
     def encoder(self) -> CovariateEncoder:

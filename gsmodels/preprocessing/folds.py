@@ -10,6 +10,12 @@ from gsmodels.errors import InputError
 from gsmodels.overlap.replicates import independent_groups
 
 
+def one_of_each_patient(cohort: Cohort) -> Ints:
+    """One row of each group of related samples. Neither the choice nor its order follows from their names."""
+    order = content_order(cohort)
+    return order[~pd.Index(independent_groups(cohort)[order]).duplicated()]
+
+
 def assign_folds(cohort: Cohort, folds: int, seed: int) -> Ints:
     """The fold, from 0, in which each sample is held out. The samples' order and names don't matter.
 
@@ -19,9 +25,8 @@ def assign_folds(cohort: Cohort, folds: int, seed: int) -> Ints:
         >>> np.bincount(assign_folds(gsmodels.simulate(30, 10).cohort, 3, seed=0)).tolist()
         [10, 10, 10]
     """
-    order, related = content_order(cohort), independent_groups(cohort)
-    leaders = pd.Series(related[order], order).drop_duplicates()
-    first_row, group = leaders.index.to_numpy(), pd.Index(leaders).get_indexer(pd.Index(related))
+    first_row, related = one_of_each_patient(cohort), independent_groups(cohort)
+    group = pd.Index(related[first_row]).get_indexer(pd.Index(related))
     if len(first_row) < folds:
         raise InputError(
             f"{folds} folds need at least {folds} unrelated patients; there are {len(first_row)}."

@@ -19,7 +19,6 @@ _LIBRARIES = (
     "tensorflow-probability",
     "scikit-survival",
     "scikit-learn",
-    "lifelines",
     "numpy",
     "scipy",
 )

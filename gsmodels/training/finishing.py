@@ -140,6 +140,7 @@ def _gene_table(
         resampled or selections[:-1],
         extras,
         training=(first.fit.genes.values, first.folded.sets),
+        groups=first.folded.groups,
         only_selected=held_out,
     )
 

@@ -14,6 +14,7 @@ import numpy as np
 from gsmodels.arrays import Ints
 from gsmodels.console import progress_bar, quiet_libraries
 from gsmodels.data.cohort import Cohort
+from gsmodels.data.order import in_content_order
 from gsmodels.errors import InputError
 from gsmodels.fitted.model import FittedModel
 from gsmodels.fitted.options import FitOptions
@@ -111,7 +112,7 @@ def train_panels(
 
     With `held_out` they have no checks, intervals or summaries, and serve only to score a test fold.
     """
-    cohort = options.usable(cohort)
+    cohort = in_content_order(options.usable(cohort))
     if options.model in LINEAR_MODELS:
         return [
             _baseline(cohort, replace(options, panel_size=size, prior="none"), held_out) for size in sizes

@@ -10,7 +10,10 @@ from gsmodels.data.simulate import simulate
 from gsmodels.evaluation import random_sets
 from gsmodels.evaluation.crossval import cross_validate
 from gsmodels.evaluation.random_sets import RandomSets
+from gsmodels.fitted.options import FitOptions
+from gsmodels.genes.coexpression import coexpression
 from gsmodels.preprocessing.folds import assign_folds
+from gsmodels.training.fit import fit
 
 
 def awkward(seed, *, grouped):
@@ -59,3 +62,21 @@ def test_the_patients_whom_random_gene_sets_are_compared_on(monkeypatch):
     other, rows = disguised(cohort := awkward(0, grouped=False))
     one, two = (RandomSets.of(each, each.expression, 0).rows for each in (cohort, other))
     assert (rows[two] == one).all()
+
+
+@pytest.mark.parametrize("options", [FitOptions(panel_size=5), FitOptions("coxnet")])
+def test_a_fit_with_its_gene_table_and_pathways(options):
+    cohort = awkward(1, grouped=True)
+    one, other = (fit(each, options) for each in (cohort, disguised(cohort)[0]))
+    pd.testing.assert_frame_equal(
+        one.predict(cohort).table(), other.predict(cohort).table(), check_exact=True
+    )
+    pd.testing.assert_frame_equal(one.gene_table, other.gene_table, check_exact=True)
+    np.testing.assert_array_equal(one.associations.null, other.associations.null)
+
+
+def test_coexpression_counts_each_patient_once():
+    cohort = awkward(2, grouped=True)
+    one, other = (coexpression(each, cohort.genes[:3]) for each in (cohort, disguised(cohort)[0]))
+    pd.testing.assert_frame_equal(one, other, rtol=1e-4)
+    assert (one["n_poor"] + one["n_good"]).max() <= 70
