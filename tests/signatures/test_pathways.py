@@ -46,7 +46,7 @@ def test_planted_sets_are_found_with_their_direction():
 
 @pytest.mark.parametrize("given", ["covariates", "strata"])
 def test_what_a_covariate_or_stratum_explains_is_no_pathway(given):
-    simulation = gsmodels.simulate(300, 100, planted=1, effect=1.2, block_size=10)
+    simulation = gsmodels.simulate(500, 100, planted=1, effect=1.2, block_size=10)
     cohort, high = simulation.cohort, simulation.risk > 0
     quiet = (simulation.blocks != simulation.blocks[simulation.planted.item()]).to_numpy()
     cohort = replace(cohort, expression=cohort.expression + np.outer(high, quiet).astype(np.float32))
