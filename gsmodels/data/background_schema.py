@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gsmodels.arrays import Floats, Ints, Names
 from gsmodels.data.background import evenly_spaced
@@ -13,13 +14,12 @@ from gsmodels.data.cohort import Patients
 from gsmodels.data.gene_ids import locate
 from gsmodels.data.profile import Profile
 from gsmodels.data.scales import LINEAR, moments
-from gsmodels.reference.lineage import LINEAGE_GENES
+from gsmodels.reference.lineage import tissue_markers
 from gsmodels.stats.library_size import depth
 
 _FEWEST_LINEAGE_GENES = 50
 _GENOME_WIDE = 5000
 _FEWEST_FOR_LIBRARY_SIZE = 10
-_LINEAGE = frozenset(LINEAGE_GENES)
 
 
 def lineage_columns(genes: Names) -> Ints:
@@ -27,9 +27,9 @@ def lineage_columns(genes: Names) -> Ints:
 
     Ids of another kind are looked up in the gene dictionary only for a genome-wide table.
     """
-    columns = np.flatnonzero([gene in _LINEAGE for gene in genes])
+    columns = np.flatnonzero(pd.Index(genes).isin(tissue_markers()))
     if len(columns) < _FEWEST_LINEAGE_GENES and len(genes) >= _GENOME_WIDE:
-        columns = np.setdiff1d(locate(LINEAGE_GENES, genes.tolist()), [-1])
+        columns = np.setdiff1d(locate(tissue_markers(), genes.tolist()), [-1])
     return columns if len(columns) >= _FEWEST_LINEAGE_GENES else columns[:0]
 
 

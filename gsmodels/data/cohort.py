@@ -33,6 +33,7 @@ class Patients(Displayed):
         notes: what the reader found, dropped and decided, as sentences for the user.
         background: the whole table, once `take_genes` has left out part of it. It is forgotten if
             `expression` is replaced by other values.
+        converted: the file held another scale than `scale`.
 
     Example:
         >>> len(Patients(samples=["a"], genes=["TP53", "EGFR"], expression=[[7.1, 9.4]]))
@@ -47,6 +48,7 @@ class Patients(Displayed):
     strata: pd.Series | None = None
     notes: tuple[str, ...] = ()
     background: Background | None = field(default=None, repr=False)
+    converted: bool = False
 
     def __post_init__(self) -> None:
         if self.scale not in get_args(Scale):

@@ -203,7 +203,9 @@ class InputSchema:
                 np.r_[self.genes, self.background.genes], values, np.arange(len(self.genes))
             )
             expression = values[:, : len(self.genes)]
-        return _noted(patients, note, expression=expression, scale=self.scale, background=whole)
+        return _noted(
+            patients, note, expression=expression, scale=self.scale, background=whole, converted=True
+        )
 
     def _at_training_depth(self, patients: P) -> P:
         """For a model of some genes' counts: divided by each sample's library size."""

@@ -12,9 +12,9 @@ import pandas as pd
 from gsmodels.arrays import Floats, Ints
 from gsmodels.stats.distances import prefixed
 
-LIMITS = ("deviation_limit", "missing_limit", "distance_limit", "shift_limit")
-CHECK_COLUMNS = ("mean", "precision", "largest", "expected", "shift_weight")
-FACTOR = "factor_"
+LIMITS = ("deviation_limit", "missing_limit", "distance_limit")
+CHECK_COLUMNS = ("mean", "precision", "largest", "expected")
+FACTOR, DIRECTION = "factor_", "direction_"
 
 
 def _allowance(kept: int, total: int) -> float:
@@ -28,9 +28,10 @@ class Checks:
 
     Attributes:
         columns: the indices of the signature's genes whose correlations are known.
-        table: for each of those genes, `CHECK_COLUMNS` and its loading on each factor. See `stats.distances`.
-        limits: on the mean squared z-score, the share of the weight that is missing, the Mahalanobis distance
-            over the expected one, and a shift of all the logged values together.
+        table: for each of those genes, `CHECK_COLUMNS`, its loading on each factor, and its weight in each
+            direction, along which the limit is 1. See `stats.distances`.
+        limits: on the mean squared z-score, the share of the weight that is missing, and the Mahalanobis
+            distance over the expected one.
     """
 
     columns: Ints
@@ -45,18 +46,25 @@ class Checks:
         limits = {"deviation_limit": deviation, "missing_limit": float(tables["most_missing"])}
         if not (own := prefixed(tables, "own")):
             empty = pd.DataFrame(columns=list(CHECK_COLUMNS), dtype=float)
-            return cls(kept[:0], empty, limits | {"distance_limit": 1.0, "shift_limit": 1.0})
+            return cls(kept[:0], empty, limits | {"distance_limit": 1.0})
         columns = pd.Index(kept).get_indexer(own["columns"].astype(int))
-        values = own["centre"], own["precision"], own["largest"], own["expected"], own["directions"][:, 0]
+        values = own["centre"], own["precision"], own["largest"], own["expected"]
         table = pd.DataFrame(dict(zip(CHECK_COLUMNS, values, strict=True)))
-        table = table.join(pd.DataFrame(own["loadings"]).rename(columns=lambda n: f"{FACTOR}{n + 1}"))
+        for prefix, block in (
+            (FACTOR, own["loadings"]),
+            (DIRECTION, own["directions"] / own["direction_limits"]),
+        ):
+            table = table.join(pd.DataFrame(block).rename(columns=lambda n: n + 1).add_prefix(prefix))
         limits["distance_limit"] = float(own["limit"]) * _allowance((columns >= 0).sum(), len(columns))
-        limits["shift_limit"] = float(own["direction_limits"][0])
         return cls(columns[columns >= 0], table[columns >= 0].astype(float).reset_index(drop=True), limits)
 
     @property
     def loadings(self) -> Floats:
         return np.asarray(self.table.filter(like=FACTOR).to_numpy(float))
+
+    @property
+    def directions(self) -> Floats:
+        return np.asarray(self.table.filter(like=DIRECTION).to_numpy(float))
 
     def tables(self) -> dict[str, Any]:
         """Undo `of`."""
@@ -66,10 +74,10 @@ class Checks:
         }
         if not len(self.columns):
             return tables
-        mean, precision, largest, expected, shift = self.table[list(CHECK_COLUMNS)].to_numpy().T
+        mean, precision, largest, expected = self.table[list(CHECK_COLUMNS)].to_numpy().T
         own = {"centre": mean, "precision": precision, "largest": largest, "expected": expected, "fewest": 0}
         own |= {"columns": self.columns, "loadings": self.loadings, "limit": self.limits["distance_limit"]}
-        own |= {"directions": np.c_[shift, -shift], "direction_limits": [self.limits["shift_limit"]] * 2}
+        own |= {"directions": self.directions, "direction_limits": np.ones(self.directions.shape[1])}
         return tables | {f"own_{name}": table for name, table in own.items()}
 
     def to_table(self) -> pd.DataFrame:
@@ -79,6 +87,14 @@ class Checks:
     @classmethod
     def from_table(cls, table: pd.DataFrame, kept: Ints) -> Checks:
         """Undo `to_table`, whose columns index a model's genes, for a signature of those at `kept`."""
-        limits = {name: float(table[name].iloc[0]) for name in LIMITS}
         columns = pd.Index(kept).get_indexer(table["column"].astype(int))
-        return cls(columns, table.drop(columns=["column", *LIMITS]), limits)
+        return cls.stored(columns, table, table.iloc[0].to_dict())
+
+    @classmethod
+    def stored(cls, columns: Ints, table: pd.DataFrame, limits: Mapping[str, Any]) -> Checks:
+        """From what a folder holds. Version 0.2 had one direction, with the same limit either way."""
+        if "shift_weight" in table:
+            shift = table["shift_weight"] / float(limits["shift_limit"])
+            table = table.assign(**{f"{DIRECTION}1": shift, f"{DIRECTION}2": -shift})
+        names = [*CHECK_COLUMNS, *(name for name in table if name.startswith((FACTOR, DIRECTION)))]
+        return cls(columns, table[names].astype(float), {name: float(limits[name]) for name in LIMITS})

@@ -14,7 +14,7 @@ from gsmodels import __version__
 from gsmodels.data.origin import Origin
 from gsmodels.errors import InputError
 from gsmodels.fitted.formula import COVARIATE_COLUMNS, Formula
-from gsmodels.fitted.formula_checks import CHECK_COLUMNS, FACTOR, LIMITS, Checks
+from gsmodels.fitted.formula_checks import CHECK_COLUMNS, DIRECTION, FACTOR, Checks
 from gsmodels.fitted.formula_curves import Curves
 from gsmodels.output import write_csv
 from gsmodels.readers.formats.tables import Table, load_table
@@ -122,12 +122,12 @@ def _wide(path: Path, columns: str, values: str, strata: list[str]) -> pd.DataFr
 def _read_checks(path: Path, genes: Formula, about: dict[str, str]) -> Checks:
     table = pd.DataFrame(columns=["gene", *CHECK_COLUMNS])
     if int(about["checked_genes"]):
-        factors = [name for name in _load(path).names if name.startswith(FACTOR)]
-        table = _frame(path, ["gene"], [*CHECK_COLUMNS, *factors])
+        others = [name for name in _load(path).names if name.startswith((FACTOR, DIRECTION, "shift_weight"))]
+        table = _frame(path, ["gene"], [*CHECK_COLUMNS, *others])
     columns = pd.Index(genes.table["gene"]).get_indexer(table.pop("gene"))
     if (columns < 0).any():
         raise InputError(f"{path} has genes that {GENES} lacks. Restore them, or give {GENES} alone.")
-    return Checks(columns, table.astype(float), {name: float(about[name]) for name in LIMITS})
+    return Checks.stored(columns, table, about)
 
 
 def _read_folder(folder: Path, genes: Formula, about: dict[str, str]) -> Formula:

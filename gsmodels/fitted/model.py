@@ -30,6 +30,7 @@ from gsmodels.fitted.harmonize import harmonized
 from gsmodels.fitted.options import FitOptions
 from gsmodels.fitted.parts import Batch, ModelParts, Tables, features, forward
 from gsmodels.fitted.queries import pathways
+from gsmodels.fitted.units import UNKNOWN_LEVEL, check_units, unknown_level
 from gsmodels.genes.pathways import GeneAssociations
 from gsmodels.overlap.records import Record
 from gsmodels.readers.formats.opening import Source
@@ -125,8 +126,11 @@ class FittedModel(Displayed):
 
     def outputs(self, patients: Patients) -> Tables:
         """What `keras_model` gives for these patients, computed in NumPy."""
+        patients = self.schema.conform(patients)
         answers = [forward(np, self.parts, self.parts.stages(), batch) for batch in self.batches(patients)]
-        return {name: np.concatenate([answer[name] for answer in answers]) for name in answers[0]}
+        outputs = {name: np.concatenate([answer[name] for answer in answers]) for name in answers[0]}
+        outputs["in_distribution"] &= ~unknown_level(self.schema, self.parts.genes, patients)
+        return outputs
 
     def predict(
         self,
@@ -154,9 +158,13 @@ class FittedModel(Displayed):
         prediction = prediction_at(patients.samples, outputs, self.parts.knots, times, guard=self.guard)
         if model.no_curves:
             return replace(prediction, in_distribution=None, reasons=self.cautions, no_curves=model.no_curves)
+        if self.guard:
+            check_units(self.schema, self.parts.genes, patients, outputs["in_distribution"])
         return replace(prediction, reasons=(*self.cautions, *self._reasons(patients, outputs)))
 
     def _reasons(self, patients: Patients, outputs: Tables) -> Iterator[str]:
+        if self.guard and unknown_level(self.schema, self.parts.genes, patients).any():
+            yield UNKNOWN_LEVEL
         for name, spec in self.parts.encoder.specs.items() if self.guard else ():
             if (limits := covariate_limits(spec)) is None:
                 continue

@@ -1,7 +1,7 @@
 """Teaching a model to withhold curves from tissues of which examples are at hand.
 
-A model's own checks know only its training patients. Where those are diverse, as bladder tumours are, another
-carcinoma can lie among them. Examples of that tissue give the direction in which it differs.
+A model's own checks know the tissue markers of 14 cancers. Examples give the direction of any other tissue,
+on the model's own platform, and also in a panel's own genes.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ import numpy as np
 from gsmodels.arrays import Floats
 from gsmodels.data.cohort import Patients
 from gsmodels.data.scales import moments
-from gsmodels.preprocessing.distribution import direction
+from gsmodels.preprocessing.directions import directions, rounded
 from gsmodels.stats.distances import GENE_SETS, logged_genes, prefixed, residuals
 
 if TYPE_CHECKING:
@@ -44,15 +44,15 @@ def reject_tissues(model: FittedModel, own: Patients, others: Sequence[Patients]
     """
     parts = model.parts
     tables = dict(parts.genes)
-    accepted = _logged(model, own, tables)[model.predict(own, ()).in_distribution]
+    accepted = _logged(model, own, tables)[model.outputs(own)["in_distribution"]]
     foreign = [_logged(model, patients, tables) for patients in others]
     for name in (name for name in GENE_SETS if f"{name}_limit" in tables):
         gene_set = prefixed(tables, name)
         columns = gene_set["columns"].astype(int)
         changes = [moments(logged[:, columns] - gene_set["centre"])[0] for logged in foreign]
-        directions = np.column_stack([direction(gene_set, change) for change in changes])
-        furthest = (residuals(np, accepted[:, columns], gene_set)[0] @ directions).max(axis=0)
+        weights = rounded(directions(gene_set, np.array(changes)), 5)
+        furthest = (residuals(np, accepted[:, columns], gene_set)[0] @ weights).max(axis=0)
         limits = np.maximum(furthest + 1e-3, _HALFWAY)
-        tables[f"{name}_directions"] = np.hstack([gene_set["directions"], directions])
+        tables[f"{name}_directions"] = np.hstack([gene_set["directions"], weights])
         tables[f"{name}_direction_limits"] = np.r_[gene_set["direction_limits"], limits]
     return replace(model, parts=replace(parts, genes=tables))

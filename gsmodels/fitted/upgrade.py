@@ -12,12 +12,8 @@ from gsmodels.calibration.curves import FEWEST_IN_STRATUM, PRIOR_EVENTS
 from gsmodels.fitted.model import FittedModel
 from gsmodels.fitted.parts import ModelParts
 from gsmodels.genes.pathways import FINE_STEP, GeneAssociations
-from gsmodels.preprocessing.distribution import (
-    chance_ratio,
-    factor_tables,
-    platform_directions,
-    platform_tables,
-)
+from gsmodels.preprocessing.directions import HARMLESS_MOVE, directions, unit_changes
+from gsmodels.preprocessing.distribution import chance_ratio, factor_tables
 from gsmodels.stats.distances import residuals
 
 _STAND_IN = re.compile(r"(.+?) \((-?\d\.\d+)\)(?:; |$)")
@@ -79,13 +75,16 @@ def _panel_tables(parts: ModelParts, genes: Names, record: dict[str, Any]) -> di
     sample = (centre + deviation * normal).astype(np.float32)
     own = factor_tables(sample, 0.15)
     left, distances, _ = residuals(np, sample, own)
-    own |= platform_tables(own, left @ platform_directions(own), _HEAVY_TAILS)
+    weights = directions(own, unit_changes(own)[[0, 2]])  # a shift and a stretch
+    usual = np.maximum(3.4 * _HEAVY_TAILS * np.sqrt(np.mean((left @ weights) ** 2, axis=0)), HARMLESS_MOVE)
     # The old check's limit tells how heavy the tails of real patients' distances are.
     limit = max(chance_ratio(len(genes)) * _HEAVY_TAILS, float(tables["most_strange"]) * 0.62)
     own |= {
         "columns": np.arange(len(genes)),
         "expected": distances.mean(axis=0),
         "fewest": 0,
+        "directions": np.c_[weights, -weights],
+        "direction_limits": np.tile(usual, 2),
         "limit": limit,
     }
     return {f"own_{name}": table for name, table in own.items()}

@@ -8,14 +8,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from gsmodels.arrays import Floats, Ints
+from gsmodels.arrays import Floats, Ints, Names
 from gsmodels.data.background import evenly_spaced
 from gsmodels.data.background_schema import lineage_columns
-from gsmodels.data.cohort import Cohort
-from gsmodels.data.scales import batches, moments
+from gsmodels.data.cohort import Cohort, Scale
+from gsmodels.data.order import content_order
+from gsmodels.data.scales import MANY_GENES, batches, moments
 from gsmodels.data.schema import InputSchema
+from gsmodels.preprocessing.directions import HARMLESS_MOVE, directions, rounded, tissue_changes, unit_changes
 from gsmodels.preprocessing.features import GeneFeatures, rank_tables
+from gsmodels.reference.lineage import tissue_profiles
 from gsmodels.stats.distances import (
     LARGEST_SCORE,
     distance_and_missing,
@@ -27,26 +31,34 @@ from gsmodels.stats.factors import factor_model
 from gsmodels.stats.transforms import log_expression
 
 MAX_MISSING_WEIGHT = 0.2
-_WITHHELD_SHARE = 0.02  # of new patients from the training population
-_WITHHELD_BY_PANEL = 0.0175  # less, as a panel's genes were chosen on the patients who set its limit
+_WITHHELD_SHARE = 0.0175  # of new patients from the training population, at most
 _MOST_PATIENTS = 600
+_MOST_GENES = 500  # of a set that is a sample of the genes
 _FOLDS = 4
 _FACTORS = 12
 _FEWEST_PRESENT = 20
-_MARGIN = 1.25
-# A floor under each gene's deviation, as a share of a typical gene's. A tissue marker must move far.
-_FLOORS = {"own": 0.15, "wide": 0.15, "lineage": 1.0}
-_HARMLESS_MOVE = 0.5  # of the logged values, as a root mean square
+# A floor under each gene's deviation, as a share of a typical gene's.
+_FLOORS = {"own": 0.15, "wide": 0.15, "lineage": 0.3}
+_HARMLESS_SHARE = 0.15  # of the way to another tissue
+_BITS = {"centre": 16, "precision": 8, "largest": 4, "loadings": 5, "expected": 5, "directions": 3}
+_TAIL = 0.2
+# How many steps into its tail a limit lies, at least. Tighter ones face the likeliest mistakes.
+_DISTANCE_STEPS, _DIRECTION_STEPS = 4.5, 6.5
+_FEW_GENES_STEPS = (3.0, 3.5, 2.5, 6.5, 6.5, 6.5, 3.5)  # the distance, and then as in `unit_changes`
+_TISSUE_STEPS = 3.0
+_FEW_PATIENTS = 100  # with so many, every limit lies one step further out
 
 
-def _each_gene_tables(expression: Floats, features: GeneFeatures, importance: Floats) -> dict[str, Any]:
+def _each_gene_tables(
+    expression: Floats, order: Ints, features: GeneFeatures, importance: Floats
+) -> dict[str, Any]:
     """The tables of `distance_and_missing`, and limits that only a plainly different sample passes."""
     tables = {
         "precision": features.tables["gain"] / np.where(features.spread > 0, features.spread, 1),
         "importance": (importance / (importance.sum() + 1e-30)).astype(np.float32),
     }
     every = features.tables | tables
-    sample = expression[evenly_spaced(len(expression), max(50, 1_000_000 // expression.shape[1]))]
+    sample = expression[order[evenly_spaced(len(order), max(50, 1_000_000 // expression.shape[1]))]]
     parts = [
         distance_and_missing(np, log_expression(np, block, features.scale, every), np.isnan(block), every)
         for block in (sample[rows] for rows in batches(sample))
@@ -55,7 +67,7 @@ def _each_gene_tables(expression: Floats, features: GeneFeatures, importance: Fl
     # A new patient lies further from the training mean than those who made it.
     unseen = (len(expression) + 1) / max(len(expression) - 3, 1)
     return tables | {
-        "most_strange": unseen * max(_MARGIN * distance.max(), 4 * np.median(distance)),
+        "most_strange": unseen * max(1.5 * distance.max(), 6 * np.median(distance)),
         "most_missing": MAX_MISSING_WEIGHT + np.median(missing_weight),
     }
 
@@ -79,33 +91,6 @@ def factor_tables(logged: Floats, floor: float) -> dict[str, Any]:
     return {name: table.astype(np.float32) for name, table in tables.items()}
 
 
-def direction(tables: dict[str, Any], change: Floats) -> Floats:
-    """Weights on a set's residuals that estimate how many times `change` has been added to a sample."""
-    left = residuals(np, (tables["centre"] + change)[None], tables | {"largest": np.inf})[0][0]
-    weights = change * tables["precision"]
-    return np.asarray(weights / max(left @ weights, 1e-12))
-
-
-def platform_directions(tables: dict[str, Any]) -> Floats:
-    """`[genes, 2]` directions in which platforms differ: a shift of all logged values, and their stretch."""
-    stretch = np.where(tables["precision"] > 0, tables["centre"], np.nan)
-    stretch = np.nan_to_num(stretch - moments(stretch[:, None])[0])
-    changes = np.ones_like(stretch), stretch / max(np.sqrt(np.mean(stretch**2)), 1e-6)
-    return np.column_stack([direction(tables, change) for change in changes])
-
-
-def platform_tables(tables: dict[str, Any], moves: Floats, tails: float = 1.0) -> dict[str, Floats]:
-    """Both ways along `platform_directions`, with limits from training patients' `moves` along them."""
-    usual = np.maximum(
-        3.4 * tails * np.sqrt(np.mean(moves**2, axis=0)), np.quantile(np.abs(moves), 0.998, axis=0)
-    )
-    directions = platform_directions(tables)
-    return {
-        "directions": np.hstack([directions, -directions]),
-        "direction_limits": np.tile(np.maximum(usual, _HARMLESS_MOVE), 2),
-    }
-
-
 def chance_ratio(genes: int) -> float:
     """A chi-square variable's 99.8th percentile over its median, by Wilson and Hilferty's approximation."""
     variance = 2 / (9 * min(genes, 60))
@@ -114,46 +99,65 @@ def chance_ratio(genes: int) -> float:
 
 @dataclass(frozen=True, eq=False)
 class _GeneSet:
-    """A set's tables but for its `limit`, and each training patient's distance when they were held out."""
+    """A set's tables but for its limits.
+
+    Attributes:
+        scores: each training patient's distance and moves along the directions, when they were held out.
+        least, steps: for each of those columns, the tightest limit of any use, and its steps in `_limits`.
+    """
 
     tables: dict[str, Any]
-    distances: Floats
-
-    @property
-    def least_limit(self) -> float:
-        return float(np.median(self.distances)) * chance_ratio(len(self.tables["columns"])) + 1e-6
+    scores: Floats
+    least: Floats
+    steps: Floats
 
 
-def _gene_set(name: str, logged: Floats, columns: Ints, folds: Ints) -> _GeneSet:
-    logged = logged.take(columns, axis=1)
-    tables = factor_tables(logged, _FLOORS[name])
-    parts, present, moves = np.zeros_like(logged), np.zeros_like(logged), np.zeros((len(logged), 2))
+def _gene_set(name: str, logged: Floats, folds: Ints, genes: Names, scale: Scale) -> _GeneSet:
+    # Z-scores have lost the levels that mark a tissue.
+    profiles = tissue_profiles(genes.tolist()) if name == "lineage" and scale != "zscore" else None
+
+    def learn(values: Floats) -> dict[str, Any]:
+        tables = {key: rounded(x, _BITS[key]) for key, x in factor_tables(values, _FLOORS[name]).items()}
+        changes = unit_changes(tables) if profiles is None else tissue_changes(tables, profiles)
+        return tables | {"directions": rounded(directions(tables, changes), _BITS["directions"])}
+
+    tables = learn(logged)
+    parts, present = np.zeros_like(logged), np.zeros_like(logged)
+    moves = np.zeros((len(logged), tables["directions"].shape[1]))
     for fold in np.unique(folds):
         held = folds == fold
-        fitted = tables if held.all() else factor_tables(logged[~held], _FLOORS[name])
+        fitted = tables if held.all() else learn(logged[~held])
         left, parts[held], present[held] = residuals(np, logged[held], fitted)
-        moves[held] = left @ platform_directions(fitted)
-    tables["expected"] = np.maximum(parts.sum(axis=0) / np.maximum(present.sum(axis=0), 1), 0.05)
-    fewest = {"own": 0, "wide": min(_FEWEST_PRESENT, len(columns) / 2), "lineage": len(columns) / 3}
-    tables |= platform_tables(tables, moves) | {"columns": columns, "fewest": fewest[name]}
-    return _GeneSet(tables, set_distance(np, parts, present, tables))
+        moves[held] = left @ fitted["directions"]
+    expected = np.maximum(parts.sum(axis=0) / np.maximum(present.sum(axis=0), 1), 0.05)
+    tables["expected"] = rounded(expected, _BITS["expected"])
+    tables["fewest"] = {"own": 0, "wide": min(_FEWEST_PRESENT, len(genes) / 2), "lineage": len(genes) / 3}[
+        name
+    ]
+    distances = set_distance(np, parts, present, tables)
+    harmless, steps = HARMLESS_MOVE, np.r_[_DISTANCE_STEPS, np.full(moves.shape[1], _DIRECTION_STEPS)]
+    if profiles is not None:
+        harmless, steps[1 : 2 + len(profiles)] = _HARMLESS_SHARE, _TISSUE_STEPS
+    elif len(genes) < MANY_GENES:
+        steps[:] = _FEW_GENES_STEPS
+    least = np.r_[np.median(distances) * chance_ratio(len(genes)) + 1e-6, np.full(moves.shape[1], harmless)]
+    return _GeneSet(tables, np.column_stack([distances, moves]), least, steps)
 
 
-def _limits(sets: dict[str, _GeneSet], share: float) -> dict[str, float]:
-    """The tightest limits that together withhold curves from this `share` of new patients."""
-    distances = np.column_stack([gene_set.distances for gene_set in sets.values()])
-    least = np.array([gene_set.least_limit for gene_set in sets.values()])
-    descending = -np.sort(-distances, axis=0)
-    limits = np.maximum(_MARGIN * descending[0], least)
-    # Another platform is far off, and another tissue may be near, so tissue markers get most of the share.
-    pace = np.array([2 if "lineage" in sets and name != "lineage" else 1 for name in sets])
-    for rank in range(len(distances)):
-        candidate = np.maximum(descending[rank // pace, np.arange(len(sets))], least)
-        # A new patient passes the k-th largest of n distances with probability k / (n + 1).
-        if (distances >= candidate).any(axis=1).sum() > share * (len(distances) + 1):
-            break
-        limits = candidate
-    return dict(zip(sets, limits.tolist(), strict=True))
+def _limits(sets: list[_GeneSet]) -> list[Floats]:
+    """Each set's limits on its scores, such that together they withhold few curves from new patients.
+
+    The top fifth of each score is taken to be an exponential tail, which reaches past the few patients of a
+    small cohort. A step is its mean excess, and each step further out leaves 1/e as many patients beyond.
+    """
+    scores = np.hstack([each.scores for each in sets])
+    least, steps = np.concatenate([(each.least, each.steps) for each in sets], axis=1)
+    start = np.quantile(scores, 1 - _TAIL, axis=0)
+    step = np.maximum(scores - start, 0).mean(axis=0) / _TAIL + 1e-9
+    needed = np.where(scores > least, (scores - start) / step - steps, 0).max(axis=1)
+    further = max(_FEW_PATIENTS / len(scores), np.quantile(needed, 1 - _WITHHELD_SHARE, method="higher"))
+    limits = np.maximum(start + step * (steps + further), least)
+    return np.split(limits, np.cumsum([len(each.least) for each in sets])[:-1])
 
 
 def distribution_tables(
@@ -167,17 +171,19 @@ def distribution_tables(
         importance: how much each gene moves the score.
         groups: codes that related samples share, as from `independent_groups`.
     """
-    tables = _each_gene_tables(cohort.expression, features, importance)
-    rows = evenly_spaced(len(cohort), _MOST_PATIENTS)
-    folds = np.unique(groups[rows], return_inverse=True)[1] % _FOLDS
-    sample = cohort if len(rows) == len(cohort) else cohort.take(rows)
-    background, genes = schema.background_values(sample), len(cohort.genes)
-    own = evenly_spaced(genes)
+    order = content_order(cohort)
+    tables = _each_gene_tables(cohort.expression, order, features, importance)
+    rows = order[evenly_spaced(len(cohort), _MOST_PATIENTS)]
+    folds = pd.factorize(groups[rows])[0] % _FOLDS
+    background, genes, names = schema.background_values(cohort), len(cohort.genes), cohort.genes
+    own = evenly_spaced(genes, _MOST_GENES)
     columns = {"own": own, "lineage": lineage_columns(cohort.genes)}
     if schema.background is not None and background is not None:
         others = genes + np.arange(background.shape[1])
         wide = np.setdiff1d(others, schema.background.lineage)
-        columns |= {"wide": wide if len(wide) else others, "lineage": schema.background.lineage}
+        wide = wide[evenly_spaced(len(wide), _MOST_GENES)] if len(wide) else others
+        columns |= {"wide": wide, "lineage": schema.background.lineage}
+        names = np.r_[names, schema.background.genes]
         if "rank_reference" in features.tables:
             ranks = rank_tables(log_expression(np, background, cohort.scale, {}))
             tables |= {f"background_{name}": table for name, table in ranks.items()}
@@ -187,21 +193,22 @@ def distribution_tables(
     logged = np.vstack(
         [
             logged_genes(
-                np, sample.expression[at], None if background is None else background[at], cohort.scale, every
+                np, cohort.expression[at], None if background is None else background[at], cohort.scale, every
             ).take(needed, axis=1)
-            for at in batches(sample.expression)
+            for at in (rows[block] for block in batches(cohort.expression[: len(rows)]))
         ],
         dtype=np.float32,
     )
     sets = {
-        name: _gene_set(name, logged, np.searchsorted(needed, chosen), folds)
+        name: _gene_set(
+            name, logged.take(np.searchsorted(needed, chosen), axis=1), folds, names[chosen], cohort.scale
+        )
         for name, chosen in columns.items()
         if len(chosen)
     }
     # A panel's own genes decide when they come alone; otherwise the other sets do.
-    for names in [["own"], [name for name in sets if name != "own"]] if "wide" in sets else [list(sets)]:
-        share = _WITHHELD_BY_PANEL if names == ["own"] else _WITHHELD_SHARE
-        for name, limit in _limits({name: sets[name] for name in names}, share).items():
-            learnt = sets[name].tables | {"columns": columns[name], "limit": limit}
-            tables |= {f"{name}_{key}": table for key, table in learnt.items()}
+    for together in [["own"], [name for name in sets if name != "own"]] if "wide" in sets else [list(sets)]:
+        for name, limits in zip(together, _limits([sets[name] for name in together]), strict=True):
+            learnt = {"columns": columns[name], "limit": limits[0], "direction_limits": limits[1:]}
+            tables |= {f"{name}_{key}": table for key, table in (sets[name].tables | learnt).items()}
     return tables

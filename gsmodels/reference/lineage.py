@@ -1,9 +1,22 @@
-"""Transcription factors that mark a cell's tissue of origin.
+"""Genes that mark a tumour's tissue of origin, and their expression in 14 cancers.
 
-Most of a tumour's genes vary as much within a cancer type as between two types. These keep the pattern
-that development gave them, so they tell tissues apart where a random sample of genes does not. The list was
-written by a language model, from gene families; it was not derived from data.
+Most of a tumour's genes vary as much within a cancer type as between two types. The markers tell tissues
+apart where a random sample of genes does not. They are the genes of a table that `scripts/build_tissues.py`
+derives, and `LINEAGE_GENES`: transcription factors that keep the pattern that development gave them, also in
+tissues that the table lacks. That list was written by a language model, from gene families.
 """
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gsmodels.arrays import Floats
+from gsmodels.reference.dictionary import approved_symbols
+
+TISSUES = Path(__file__).with_name("tables") / "tissues.tsv"
 
 _NUMBERED = {
     **dict.fromkeys(("HOXA", "HOXB", "HOXC", "HOXD"), 13),
@@ -23,3 +36,18 @@ LINEAGE_GENES = (
     *(f"{family}{number}" for family, last in _NUMBERED.items() for number in range(1, last + 1)),
     *_SINGLE.split(),
 )
+
+
+@cache
+def _profiles() -> pd.DataFrame:
+    return pd.read_csv(TISSUES, sep="\t", index_col="gene")
+
+
+def tissue_markers() -> list[str]:
+    return list(dict.fromkeys([*LINEAGE_GENES, *_profiles().index]))
+
+
+def tissue_profiles(markers: Sequence[str]) -> Floats:
+    """`[cancers, markers]` mean log2 expression; NaN where it is not known. Any kind of id will do."""
+    named = pd.Index(markers).isin(tissue_markers()).all()
+    return np.asarray(_profiles().reindex(markers if named else approved_symbols(markers)).to_numpy().T)

@@ -77,7 +77,8 @@ function discordantGenes(logged, checks) {
   const latent = solve(factors.map(one => [...factors.map(other => dot(one, other) + (one === other)), dot(one, scaled)]));
   const left = of("loadings").map((loadings, index) => scaled[index] - dot(loadings, latent));
   const distance = (sum(left.map(value => Math.min(value ** 2, 100))) + dot(latent, latent)) / sum(of("expected"));
-  if (distance <= checks.distance_limit && Math.abs(dot(left, of("shift_weight"))) <= checks.shift_limit) return [];
+  const moves = checks.directions[0].map((_, at) => dot(left, of("directions").map(weights => weights[at])));
+  if (distance <= checks.distance_limit && Math.max(...moves) <= 1) return [];
   return largest(left.map((value, index) => value ** 2 / checks.expected[rows[index]])).map(index => checks.genes[rows[index]]);
 }
 

@@ -75,7 +75,8 @@ def _listed(values: Floats) -> list[Any]:
 
 
 def _checks_data(checks: Checks) -> dict[str, Any]:
-    tables = {name: checks.table[name].to_numpy() for name in CHECK_COLUMNS} | {"loadings": checks.loadings}
+    tables = {name: checks.table[name].to_numpy() for name in CHECK_COLUMNS}
+    tables |= {"loadings": checks.loadings, "directions": checks.directions}
     listed = {name: _listed(values) for name, values in tables.items()}
     return {"genes": checks.columns.tolist(), **listed, **checks.limits}
 

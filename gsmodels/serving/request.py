@@ -10,7 +10,9 @@ import numpy as np
 
 from gsmodels.data.cohort import Patients
 from gsmodels.data.schema import InputSchema
+from gsmodels.errors import InputError
 from gsmodels.fitted.model import FittedModel
+from gsmodels.fitted.units import UNKNOWN_LEVEL, unknown_level
 
 BACKGROUND = "background"
 # The signatures that also take a panel's background genes, by the names of those that don't.
@@ -70,6 +72,8 @@ def signature_for(model: FittedModel, patients: Patients, *, explain: bool = Fal
     """The signature with the smallest request that answers as `predict` does for these patients."""
     schema = model.schema
     plain, patients = "explain" if explain else "serving_default", schema.conform(patients)
+    if unknown_level(schema, model.parts.genes, patients).any() and not (explain or model.no_curves):
+        raise InputError(f"An export would take these values for the model's own. {UNKNOWN_LEVEL}")
     if schema.background_values(patients) is None or (explain and not schema.library):
         return plain
     if not schema.library:
