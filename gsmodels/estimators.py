@@ -284,9 +284,9 @@ class Pretrained(SurvivalPredictor):
         patients = self._patients(X)
         time, event = outcomes_from(y, len(patients))
         cohort = Cohort(**vars(patients), time=time, event=event)
-        unseen = without_known(self.model_.schema.conform(cohort), self.model_.known, "the model")
-        if len(unseen) < len(cohort):
-            warnings.warn(unseen.notes[-1], stacklevel=2)
+        unseen = without_known(cohort, self.model_.known, "the model")
+        for note in unseen.notes[len(cohort.notes) :]:
+            warnings.warn(note, stacklevel=2)
         return harrell_c(
             unseen.time, unseen.event, self.model_.predict(unseen, ()).risk, unseen.stratum_codes
         )

@@ -9,43 +9,41 @@ from typing import Any
 import numpy as np
 
 from gsmodels.arrays import Bools, Floats, Names
+from gsmodels.data.background import evenly_spaced
 from gsmodels.data.cohort import Patients, Scale
 from gsmodels.data.gene_ids import locate
+from gsmodels.data.scales import moments
+from gsmodels.overlap.chance import PROOF, surprise
+from gsmodels.overlap.sketch import logged
 from gsmodels.stats.transforms import log_expression, outlier_bounds
 
 _ARRAYS = ("mean", "sd", "low", "high")
-_FEWEST_PATIENTS, _MOST_GENES = 10, 2000
-_CHANCE = 1e-4  # of taking an independent cohort of the same population for the training cohort
-_SAME_TAIL = 0.04  # deviations; between independent cohorts of 1,000, the median difference is 0.1
+_FEWEST_PATIENTS, _MOST_GENES = 10, 500
+_RESAMPLES = 10
+_CAUTION = 3  # genes are correlated, and a resample shows the spread of a tail only roughly
 
 
-def _log_chance(squared_length: float, variances: Floats) -> float:
-    """Chernoff's bound on the log chance that a centred normal vector is this short."""
-    tilts = np.logspace(-3, 12, 300)[:, None] / variances.sum()
-    return float(np.min(tilts[:, 0] * squared_length - np.log1p(2 * tilts * variances).sum(axis=1) / 2))
+def _shape(mean: Floats, sd: Floats, low: Floats, high: Floats) -> Floats:
+    """What neither shifting nor stretching a gene changes."""
+    return np.ravel(
+        np.array([high - mean, sd]) / np.where((high > low) & (high - low < np.inf), high - low, np.nan)
+    )
 
 
-def _is_training_cohort(scores: Floats, low: Floats, high: Floats) -> bool:
-    """Whether these patients' means and upper tails are closer to those in training than others' could be.
+def _shape_of(logs: Floats) -> Floats:
+    low, high = outlier_bounds(logs)
+    mean, sd = moments(np.clip(logs, low, high))
+    return _shape(mean, sd, low, high)
 
-    Batch correction and z-scoring can give another cohort the same means, but not the same tails.
 
-    Args:
-        scores: `[patients, genes]`, standardised by the training mean and deviation; NaN where missing.
-        low, high: each gene's outlier bounds in training, standardised likewise.
-    """
-    varied = np.flatnonzero(np.fmax.reduce(scores, axis=0) > np.fmin.reduce(scores, axis=0))
-    if len(scores) < _FEWEST_PATIENTS or not len(varied):
-        return False
-    genes = varied[:: len(varied) // _MOST_GENES + 1]
-    held = np.nan_to_num(np.clip(scores[:, genes], low[genes], high[genes]))
-    mean = held.mean(axis=0)
-    sample = (held - mean)[:: len(held) // 500 + 1]
-    variances = np.linalg.svd(sample, compute_uv=False) ** 2 / len(sample) / len(held)
-    if not variances.any() or _log_chance(float(mean @ mean), variances) > np.log(_CHANCE):
-        return False
-    tails = outlier_bounds(scores[:, genes])[1]
-    return bool(np.median(np.abs(tails - high[genes])) < _SAME_TAIL * min(len(genes) / 10, 1))
+def _has_shape(logs: Floats, recorded: Floats) -> bool:
+    """Whether most genes' shapes are closer to those recorded than another such cohort's could be."""
+    logs = np.sort(logs, axis=0)
+    draws = np.random.default_rng(0).integers(len(logs), size=(_RESAMPLES, len(logs)))
+    usual = np.std([_shape_of(logs[rows]) for rows in draws], axis=0)
+    ratios = np.abs(_shape_of(logs) - recorded) / np.where(usual > 1e-6, usual, np.nan)
+    chances = np.sort(_CAUTION * ratios[np.isfinite(ratios)])
+    return bool(surprise(chances, len(chances))[len(chances) // 2 :].max(initial=0) > PROOF)
 
 
 def _listed(values: Floats) -> list[float | None]:
@@ -54,7 +52,7 @@ def _listed(values: Floats) -> list[float | None]:
 
 @dataclass(frozen=True, eq=False)
 class TrainingMoments:
-    """Summaries of each gene's logged training values. They know the whole cohort again, but no part of it.
+    """Summaries of each gene's logged training values. They know the whole cohort again, but not a part.
 
     Attributes:
         mean, sd: of the values once they are held between `low` and `high`. A gene with a NaN is ignored.
@@ -85,9 +83,14 @@ class TrainingMoments:
 
     def recognise(self, patients: Patients) -> Bools:
         columns = locate(self.genes.tolist(), patients.genes.tolist())
-        values = np.where(columns < 0, np.nan, patients.expression[:, columns].astype(float))
-        with np.errstate(invalid="ignore", divide="ignore"):
-            logged = log_expression(np, values, patients.scale, self.log_tables)
-        unit = np.where((self.sd > 0) & np.isfinite(self.low + self.high), self.sd, np.nan)
-        scores, low, high = ((part - self.mean) / unit for part in (logged, self.low, self.high))
-        return np.full(len(patients), _is_training_cohort(scores, low, high))
+        kept = np.flatnonzero(columns >= 0)
+        if len(patients) < _FEWEST_PATIENTS or not len(kept):
+            return np.zeros(len(patients), dtype=bool)
+        values = patients.take_genes(columns[kept]).expression.astype(float)
+        guesses = [logged(values, patients)]
+        if self.scale is not None and patients.scale == self.scale:
+            tables = {name: table[kept] for name, table in self.log_tables.items()}
+            guesses.append(log_expression(np, values, self.scale, tables))
+        few = evenly_spaced(len(kept), _MOST_GENES)
+        recorded = _shape(*(part[kept[few]] for part in (self.mean, self.sd, self.low, self.high)))
+        return np.full(len(patients), any(_has_shape(logs[:, few], recorded) for logs in guesses))

@@ -7,8 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from gsmodels.arrays import Names
 from gsmodels.calibration.prediction import default_times
 from gsmodels.data.cohort import Cohort
+from gsmodels.data.gene_ids import locate
 from gsmodels.data.time_units import follow_up
 from gsmodels.fitted.building import with_checks
 from gsmodels.fitted.model import FittedModel
@@ -39,6 +41,11 @@ def _first_strata(parts: ModelParts, count: int) -> ModelParts:
         for name, table in parts.calibration.items()
     }
     return replace(parts, blend=blend, calibration=calibration)
+
+
+def _record(cohort: Cohort, genes: Names) -> KnownPatients:
+    columns = locate(genes.tolist(), cohort.genes.tolist())
+    return KnownPatients.learn(cohort.take_genes(columns[columns >= 0]) if columns.max() >= 0 else cohort)
 
 
 def fit_cohorts(
@@ -95,6 +102,7 @@ def fit_cohorts(
         schema=schema,
         summaries=summaries,
         default_times=default_times(first),
-        known=(*model.known, *map(KnownPatients.learn, joined.parts.values())),
+        # The last record is of the joined values, which nobody else holds.
+        known=(*model.known[:-1], *(_record(part, schema.genes) for part in joined.parts.values())),
         notes=(*model.notes, note),
     )

@@ -194,7 +194,7 @@ def test_the_folder_holds_nothing_of_any_one_patient(case):
     made = case("clinical")
     text = " ".join(path.read_text() for path in made.folder.iterdir() if path.suffix != ".pdf")
     assert not set(re.findall(r"\w+", text)) & set(made.train.samples)
-    assert not any(profile in text for profile in made.model.known[-1].profiles)
+    assert not any(sketch["codes"][:20] in text for sketch in made.model.known[-1].to_json()["sketches"])
     times = set(table(made.folder, "baseline_survival")["time"]) - set(made.model.default_times)
     assert all(time % 25 == 0 for time in times)
 
