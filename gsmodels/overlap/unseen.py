@@ -8,7 +8,7 @@ import numpy as np
 from gsmodels.arrays import Bools
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
-from gsmodels.overlap.prior_patients import PriorPatients
+from gsmodels.overlap.prior_patients import PriorPatients, cancers_by_barcode
 from gsmodels.overlap.records import Record
 from gsmodels.overlap.replicates import independent_groups
 from gsmodels.text.messages import a_few, counted
@@ -51,12 +51,20 @@ def without_known(cohort: Cohort, known: Sequence[Record], model: str) -> Cohort
     in_prior = {cancer for record in known if isinstance(record, PriorPatients) for cancer in record.cancers}
     if not in_prior:
         return cohort
-    cancers = PriorPatients(sorted(in_prior)).cancer_of(cohort)
-    names = ",".join(sorted(set(cancers) - {""}))
-    return _without(
+    seen, cancers, suspected = PriorPatients(sorted(in_prior)).find(cohort)
+    names, perhaps = ",".join(sorted(cancers)), ",".join(sorted(suspected))
+    both = ",".join(sorted(cancers | suspected))
+    by_barcode = all(cancers_by_barcode(cohort.samples[seen].tolist()))
+    cohort = _without(
         cohort,
-        cancers != "",
-        f"of TCGA's {names}, whose outcomes reached {model} through the pan-cancer prior",
+        seen,
+        f"{'of' if by_barcode else 'that include patients of'} TCGA's {names}, whose outcomes reached "
+        f"{model} through the pan-cancer prior",
         "The model's prior has seen them",
-        f"They are not held out. Use another cohort, or a model fitted with --prior-without {names}.",
+        f"They are not held out. Use another cohort, or a model fitted with --prior-without {both}.",
     )
+    note = (
+        f"The cohort may have patients of TCGA's {perhaps}, whose outcomes reached {model} through the "
+        f"pan-cancer prior. If so, they are not held out: use a model fitted with --prior-without {perhaps}."
+    )
+    return replace(cohort, notes=(*cohort.notes, note)) if suspected else cohort

@@ -121,15 +121,15 @@ def read(folder, **options):
     return gsmodels.read_cohort(next(folder.glob("expression.*")), folder / "clinical.csv", **options)
 
 
-@pytest.mark.parametrize("cancer", ["BLCA", "OV"])
-def test_a_renamed_tcga_cohort_or_subset_is_recognised(cancer, real_data):
+@pytest.mark.parametrize(("cancer", "fewest"), [("BLCA", 60), ("OV", 120)])  # OV has a tenth of the genes
+def test_a_renamed_tcga_cohort_or_subset_is_recognised(cancer, fewest, real_data):
     cohort = renamed(read(real_data / f"tcga-{cancer.lower()}"))
     assert suspected_cancers(cohort) == {cancer}
     assert PriorPatients([cancer]).recognise(cohort).all()
     assert not PriorPatients(["LGG"]).recognise(cohort).any()
     for seed in range(5):
         assert cancer in suspected_cancers(
-            cohort.take(np.random.default_rng(seed).permutation(len(cohort))[:60])
+            cohort.take(np.random.default_rng(seed).permutation(len(cohort))[:fewest])
         )
 
 
