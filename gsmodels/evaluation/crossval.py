@@ -17,7 +17,7 @@ from gsmodels.evaluation.learners import Learner, check_names, choose_learners
 from gsmodels.evaluation.results import Evaluation
 from gsmodels.evaluation.runner import Runner
 from gsmodels.evaluation.selection import PANEL_SIZES, gene_tables, panel_curve, refit_on_halves
-from gsmodels.evaluation.splits import make_splits, read_splits
+from gsmodels.evaluation.splits import make_splits, read_splits, without_twins
 from gsmodels.fitted.options import FEWEST_RANKED_GENES, FitOptions
 from gsmodels.fitted.stand_ins import z_scores
 from gsmodels.overlap.replicates import with_replicates
@@ -148,7 +148,8 @@ def cross_validate(
         True
     """
     options, runner, notes = options or FitOptions(), runner or Runner(), list[str]()
-    offered, cohort = cohort, with_replicates(check_options(models, options, cohort, panel_sizes))
+    offered, declared = cohort, check_options(models, options, cohort, panel_sizes)
+    cohort = with_replicates(declared)
     given = list(cohort.covariates.dropna(axis="columns", how="all"))
     factors = Factors.of(cohort, adjust or given, subgroups, clinical)
     check_found(factors.adjust, list(factors.table), "--adjust")
@@ -159,8 +160,11 @@ def cross_validate(
             "The splits hold patients that the source was trained on. Split `options.usable(cohort)`."
         )
     if isinstance(splits, Path):
-        splits, unmatched = read_splits(splits, cohort)
+        splits, unmatched = read_splits(splits, declared)
         notes += unmatched
+    if splits:
+        splits, parted = without_twins(splits, declared)
+        notes += parted
     splits = splits or make_splits(cohort, folds, repeats, options.seed)
     timeline = plan_times(cohort, splits, times)
     learners = choose_learners(models, baselines, options, cohort)

@@ -1,5 +1,7 @@
 """Which patients are held out when."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,10 +9,12 @@ import pandas as pd
 
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
+from gsmodels.overlap.replicates import independent_groups
 from gsmodels.preprocessing.folds import assign_folds
 from gsmodels.readers.formats.tables import Table, load_table
 from gsmodels.scoring.records import Split
 from gsmodels.text.cells import is_missing
+from gsmodels.text.messages import a_few
 
 COLUMNS = ["sample", "repeat", "fold"]
 
@@ -101,9 +105,26 @@ def read_splits(path: Path, cohort: Cohort) -> tuple[list[Split], list[str]]:
             )
         if cohort.groups is not None:
             parted = pd.Series(cohort.groups[rows["row"]]).isin(cohort.groups[train]).to_numpy()
-            problem = (
-                "is tested while a replicate or another of its group is trained on. Put them in one fold."
-            )
+            problem = "is tested while another of its group is trained on. Put them in one fold."
             _refuse_rows(source, rows[parted], problem)
         splits.append(Split(repeat, fold, train, test))
     return splits, notes
+
+
+def without_twins(splits: Sequence[Split], cohort: Cohort) -> tuple[list[Split], list[str]]:
+    """The user's splits without training on any tested sample's likely replicate, and a note if one did."""
+    groups = independent_groups(cohort)
+    kept = [
+        replace(split, train=split.train[~np.isin(groups[split.train], groups[split.test])])
+        for split in splits
+    ]
+    twins = {row for old, new in zip(splits, kept, strict=True) for row in np.setdiff1d(old.train, new.train)}
+    if not all(len(split.train) for split in kept):
+        raise InputError(
+            "Every training sample of a fold is a replicate of one that it tests. Use other splits."
+        )
+    note = (
+        f"The splits part likely replicates ({a_few(cohort.samples[sorted(twins)])}). Each is kept out of "
+        "the training of the fold that tests its twin."
+    )
+    return kept, [note] if twins else []

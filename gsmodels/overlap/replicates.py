@@ -5,18 +5,20 @@ of one subtype share the cohort's main axes of variation; replicates also share 
 """
 
 from dataclasses import replace
-from statistics import NormalDist
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from scipy.special import stdtrit
 
 from gsmodels.arrays import Floats, Ints
 from gsmodels.data.background import SAMPLED_GENES, evenly_spaced
 from gsmodels.data.cohort import Cohort
+from gsmodels.data.order import content_order
 from gsmodels.data.scales import LINEAR, moments
+from gsmodels.overlap.sketch import ranks
 from gsmodels.stats.factors import main_axes
 from gsmodels.stats.library_size import depth
 from gsmodels.text.messages import a_few, counted
@@ -24,11 +26,12 @@ from gsmodels.text.messages import a_few, counted
 _FEWEST_GENES = 4
 _PLENTY_OF_GENES = 600
 _AXES = 20
-_FALSE_ALARMS = 1e-3  # expected in a cohort, if the correlations of unrelated samples were normal
-_CERTAIN = 0.9
+_FALSE_ALARMS = 1e-3  # expected in a cohort, if the genes of unrelated samples were normal
+_CERTAIN = 0.97
 _LEAST_CORRELATION = 0.5
 _LEAST_LEAD = 0.35  # of a pair's correlation over that with the fourth nearest sample
 _LEAST_WITH_SAME_OUTCOME = 0.25
+_LEAST_THROUGHOUT = 0.35
 _FALSE_SHARE = 0.02  # of the pairs that are found through their outcome
 _MOST_COPIES = 12
 _BLOCK = 1024
@@ -68,25 +71,27 @@ def _own_parts(scores: Floats) -> Floats:
 
 def _least_correlation(deviation: float, pairs: float, floor: float) -> float:
     """What none of so many unrelated pairs should reach, given the deviation of their Fisher's z."""
-    return max(floor, float(np.tanh(1.15 * deviation * NormalDist().inv_cdf(1 - _FALSE_ALARMS / pairs))))
+    freedom = 1 + (1.1 * deviation) ** -2
+    t = stdtrit(freedom, _FALSE_ALARMS / pairs)
+    return max(floor, float(-t / np.sqrt(freedom + t**2)))
 
 
-def _neighbourhood(vectors: Floats, rows: Ints) -> Floats:
-    """Each of these rows' correlation with its fourth nearest sample: high within a subtype."""
-    distinct, indices = np.unique(rows, return_inverse=True)
+def _neighbourhood(vectors: Floats, pairs: Ints, place: int) -> Floats:
+    """Each pair's higher correlation with the sample at this place among their nearest: high in a subtype."""
+    distinct, indices = np.unique(pairs, return_inverse=True)
     blocks = np.array_split(distinct, len(distinct) // _BLOCK + 1)
-    return np.concatenate([np.partition(vectors[at] @ vectors.T, -5, axis=1)[:, -5] for at in blocks])[
-        indices
-    ]
+    nearest = [np.partition(vectors[at] @ vectors.T, -1 - place, axis=1)[:, -1 - place] for at in blocks]
+    return np.asarray(np.concatenate(nearest)[indices].reshape(pairs.shape).max(axis=0))
 
 
-def _pairs(cohort: Cohort, vectors: Floats) -> Ints:
+def _pairs(scores: Floats, outcomes: Floats) -> Ints:
     """`[2, pairs]` rows that are too alike to be different patients."""
+    vectors = _own_parts(scores)
     sample = vectors[evenly_spaced(len(vectors), 200)]
     usual = np.abs(sample @ sample.T)[np.triu_indices(len(sample), 1)]
     deviation = max(float(np.arctanh(min(np.median(usual), 0.99))) / 0.6745, (vectors.shape[1] - 2) ** -0.5)
     # Pairs with the same follow-up are few, and are the ones that leak, so less evidence settles them.
-    outcome = np.unique(np.c_[cohort.time, cohort.event], axis=0, return_inverse=True)[1].ravel()
+    outcome = np.unique(outcomes, axis=0, return_inverse=True)[1].ravel()
     sizes = np.bincount(outcome)
     pairs = len(vectors) * (len(vectors) - 1) / 2
     tied = max(float(sizes @ (sizes - 1) / 2), 1)
@@ -101,10 +106,17 @@ def _pairs(cohort: Cohort, vectors: Floats) -> Ints:
         strengths.append(correlations[first, second])
     candidates, strength = np.hstack(found), np.concatenate(strengths)
     close = strength >= strict
-    lead = strength[close] - np.maximum(*(_neighbourhood(vectors, rows) for rows in candidates[:, close]))
+    lead = strength[close] - _neighbourhood(vectors, candidates[:, close], 4)
     close[close] = (strength[close] >= _CERTAIN) | (lead >= _LEAST_LEAD)
-    # Real correlations have longer tails than normal ones. The pairs with different outcomes show how long.
     same = outcome[candidates[0]] == outcome[candidates[1]]
+    if (doubtful := close & ~same & (strength < _CERTAIN)).any():
+        # Tumours that share a rare feature, such as much normal tissue, agree in the genes that it moves, and
+        # often with a third tumour. Replicates also agree in which genes are unremarkable.
+        folded = _own_parts(np.nan_to_num(np.abs(ranks(scores) - 0.5) - 0.25))
+        throughout = np.einsum("ij,ij->i", *folded[candidates[:, doubtful]]) >= _LEAST_THROUGHOUT
+        lead = strength[doubtful] - _neighbourhood(vectors, candidates[:, doubtful], 2)
+        close[doubtful] = throughout & (lead >= _LEAST_LEAD / 2)
+    # Real correlations have longer tails than normal ones. The pairs with different outcomes show how long.
     by_chance, observed = (
         len(ordered) - np.searchsorted(ordered, strength)
         for ordered in (np.sort(strength[~same & ~close]), np.sort(strength[same]))
@@ -126,9 +138,10 @@ def find_replicates(cohort: Cohort) -> Ints:
         [38, 39, 7]
     """
     if cohort not in _FOUND:
-        rows = np.arange(len(cohort))
+        rows, order = np.arange(len(cohort)), content_order(cohort)
         if len(cohort) > 4 and (scores := _scores(cohort)).shape[1] >= _FEWEST_GENES:
-            labels = _components(_pairs(cohort, _own_parts(scores)), len(cohort))
+            outcomes = np.c_[cohort.time, cohort.event]
+            labels = _components(order[_pairs(scores[order], outcomes[order])], len(cohort))
             _, first, sizes = np.unique(labels, return_index=True, return_counts=True)
             # A large cluster is a subtype or a batch.
             rows = np.where(sizes[labels] > max(_MOST_COPIES, len(cohort) // 20), rows, first[labels])
@@ -150,7 +163,8 @@ def replicate_notes(cohort: Cohort) -> tuple[str, ...]:
     if not len(new):
         return ()
     pairs = a_few([f"{cohort.samples[first[row]]} = {cohort.samples[row]}" for row in new])
-    return (f"Found {counted(len(new), 'likely replicate')} by expression ({pairs}), kept in one fold.",)
+    found = counted(len(new), "likely replicate")
+    return (f"Found {found} by expression ({pairs}). No fold tests one of a pair and trains on the other.",)
 
 
 def with_replicates(cohort: Cohort) -> Cohort:

@@ -1,9 +1,10 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from gsmodels import simulate
+from gsmodels import cross_validate, simulate
 from gsmodels.overlap.replicates import find_replicates, independent_groups, with_replicates
 from gsmodels.preprocessing.folded import FoldedCohort
 from gsmodels.preprocessing.folds import assign_folds
@@ -52,3 +53,34 @@ def test_replicates_join_the_declared_groups():
     assert joined.groups[30] == "family 0"
     assert "X0 = X30" in joined.notes[-1]
     assert with_replicates(joined) is joined
+
+
+def test_tumours_that_share_a_rare_feature_are_not_replicates():
+    cohort, rng = simulate(40, 1000).cohort, np.random.default_rng(0)
+    cohort.expression[:2, :250] += 3 * cohort.expression.std(axis=0)[:250] * rng.choice([-1, 1], 250)
+    assert np.corrcoef(cohort.expression[:2] - cohort.expression.mean(axis=0))[0, 1] > 0.6
+    assert with_replicates(cohort) is cohort
+
+
+def test_small_panels_of_unrelated_patients_have_no_replicates():
+    cohorts = [simulate(185, 21, block_size=1 + seed % 4, seed=seed).cohort for seed in range(150)]
+    assert all(with_replicates(cohort) is cohort for cohort in cohorts)
+
+
+def test_the_order_of_the_samples_does_not_matter():
+    cohort, _ = repeated(simulate(80, 60, planted=1).cohort, np.arange(40), 0.8)
+    order = np.random.default_rng(0).permutation(len(cohort))
+    np.testing.assert_array_equal(independent_groups(cohort.take(order)), independent_groups(cohort)[order])
+
+
+def test_the_users_splits_go_on_without_training_on_a_tested_samples_twin(tmp_path):
+    cohort, _ = repeated(simulate(60, 100).cohort, [0], 0.1)
+    folds = np.r_[np.arange(60) % 3, 1]
+    pd.DataFrame({"sample": cohort.samples, "repeat": 0, "fold": folds}).to_csv(
+        tmp_path / "s.csv", index=False
+    )
+    evaluation = cross_validate(cohort, ["ridge-cox"], splits=tmp_path / "s.csv", baselines="none")
+    for fold, (split, twins) in enumerate(zip(evaluation.splits, ([60], [0], []), strict=True)):
+        np.testing.assert_array_equal(split.test, np.flatnonzero(folds == fold))
+        np.testing.assert_array_equal(split.train, np.setdiff1d(np.flatnonzero(folds != fold), twins))
+    assert any("'X0', 'X60'" in note and "kept out of the training" in note for note in evaluation.notes)
