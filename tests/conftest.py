@@ -1,7 +1,46 @@
 import os
+import subprocess
+import sys
+from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
+import joblib
 import pytest
+
+WITHOUT_TENSORFLOW = """
+import sys
+sys.modules["tensorflow"] = None
+import pytest
+sys.exit(pytest.main(["-qx", "-p", "no:cacheprovider", *sys.argv[1:]]))
+"""
+
+
+def pytest_xdist_auto_num_workers(config):
+    """The whole suite gets a process a core, each with one thread. A few chosen tests need none."""
+    if config.option.file_or_dir or config.option.keyword:
+        return 0
+    for library in ("OMP", "OPENBLAS"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    return min(joblib.cpu_count(), 4)
+
+
+@pytest.fixture
+def on_back_end(tmp_path):
+    """Run these tests in a process with another Keras back end, and no TensorFlow."""
+
+    def run_tests(backend, *paths):
+        if os.environ.get("KERAS_BACKEND", "tensorflow") != "tensorflow" or not find_spec(backend):
+            pytest.skip(f"{backend} is not installed, or the back end is not TensorFlow")
+        environment = os.environ | {"KERAS_BACKEND": backend, "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
+        # This halves the time to compile. XLA stops at a flag that it doesn't know.
+        if backend == "jax" and version("jax").startswith("0.10."):
+            environment["XLA_FLAGS"] = "--xla_cpu_use_fusion_emitters=false"
+        command = [sys.executable, "-c", WITHOUT_TENSORFLOW, *paths]
+        result = subprocess.run(command, capture_output=True, text=True, env=environment, cwd=tmp_path)
+        assert result.returncode == 0, result.stdout[-4000:] + result.stderr[-4000:]
+
+    return run_tests
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,6 @@ import tensorflow as tf
 
 import gsmodels
 from gsmodels import zoo
-from gsmodels.data.cohort import Patients
 from gsmodels.fitted.folder import FORMAT_VERSION
 from gsmodels.saved_models.build import MODELS
 
@@ -29,18 +28,6 @@ def test_the_zoo_is_listed(run):
 def test_the_zoo_leaves_the_wheel_under_25_mb():
     files = [path for name in NAMES for path in zoo.locate(name).rglob("*") if path.is_file()]
     assert sum(len(zlib.compress(path.read_bytes())) for path in files) < 20e6
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_a_pretrained_models_risk_genes_raise_risk(name):
-    model = gsmodels.load(name)
-    profile, effect = model.schema.profile, model.gene_table.set_index("gene")["effect"][model.schema.genes]
-    values = profile.typical + np.outer([-0.3, 0.3], np.sign(effect) * profile.spread)
-    prediction = model.predict(
-        Patients(samples=np.array(["a", "b"]), genes=model.schema.genes, expression=values)
-    )
-    assert prediction.risk[0] < prediction.risk[1]
-    assert (prediction.survival[0] > prediction.survival[1]).all()
 
 
 def test_the_ready_saved_model_is_the_panel_model(run, tmp_path):

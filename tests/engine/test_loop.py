@@ -1,16 +1,13 @@
 """The fit loop, on whichever back end KERAS_BACKEND names."""
 
-import os
-import subprocess
-import sys
 from dataclasses import replace
-from importlib.util import find_spec
 from itertools import chain
 
 import keras
 import numpy as np
 import pytest
 
+import gsmodels
 from gsmodels.data.simulate import simulate
 from gsmodels.engine.loop import Monitor, engine_for, train
 from gsmodels.engine.step import Replica
@@ -192,22 +189,12 @@ def test_a_loss_that_is_not_finite_is_an_error_with_a_remedy():
         train(engine(PLAIN), [replica(PLAIN, np.arange(128), x=X * np.nan)])
 
 
-WITHOUT_TENSORFLOW = """
-import sys
-sys.modules["tensorflow"] = None
-import gsmodels, pytest
-cohort = gsmodels.simulate(120, 20, planted=2, effect=1).cohort
-model = gsmodels.fit(cohort, gsmodels.FitOptions("gil", settings={"epochs": 3}))
-assert 0 < model.predict(cohort, [500]).survival.mean() < 1
-sys.exit(pytest.main(["-qx", "-p", "no:cacheprovider", sys.argv[1]]))
-"""
+@pytest.mark.skipif(ON_TENSORFLOW, reason="the rest of the suite fits on TensorFlow")
+def test_a_whole_fit_needs_no_tensorflow():
+    cohort = simulate(120, 20, planted=2, effect=1).cohort
+    model = gsmodels.fit(cohort, gsmodels.FitOptions("gil", settings={"epochs": 3}))
+    assert 0 < model.predict(cohort, [500]).survival.mean() < 1
 
 
-@pytest.mark.skipif(
-    not ON_TENSORFLOW or find_spec("jax") is None, reason="JAX is absent, or is this back end"
-)
-def test_the_loop_runs_on_jax_without_tensorflow(tmp_path):
-    environment = os.environ | {"KERAS_BACKEND": "jax", "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
-    command = [sys.executable, "-c", WITHOUT_TENSORFLOW, __file__]
-    result = subprocess.run(command, capture_output=True, text=True, env=environment, cwd=tmp_path)
-    assert result.returncode == 0, result.stdout[-4000:] + result.stderr[-4000:]
+def test_the_loop_runs_on_jax_without_tensorflow(on_back_end):
+    on_back_end("jax", __file__)

@@ -1,9 +1,7 @@
 """What every public layer and loss promises. Runs on whichever back end KERAS_BACKEND names."""
 
-import os
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import keras
@@ -129,7 +127,10 @@ def test_sample_weight_zero_removes_a_patient(name):
 
 
 LOAD = """
-import sys, pathlib, numpy as np, keras, gsmodels.layers
+import os, sys, pathlib
+if os.environ.get("KERAS_BACKEND", "tensorflow") != "tensorflow":
+    sys.modules["tensorflow"] = None
+import numpy as np, keras, gsmodels.layers
 paths = sorted(pathlib.Path(sys.argv[1]).glob("*.keras"))
 for path in paths:
     model, saved = keras.saving.load_model(path), np.load(path.with_suffix(".npz"))
@@ -151,7 +152,7 @@ def test_train_save_and_load_in_a_fresh_process(tmp_path):
         model.compile(keras.optimizers.Adam(0.01), make_loss())
         x, y = inputs_for(shape), targets()
         before = array(model.loss(y, model(x)))
-        model.fit(x, y, batch_size=32, epochs=15, verbose=0)
+        model.fit(np.concatenate([x] * 15), np.concatenate([y] * 15), batch_size=32, shuffle=False, verbose=0)
         after = array(model.loss(y, model(x)))
         assert after < before
         model.save(tmp_path / f"{place}.keras")
@@ -162,24 +163,7 @@ def test_train_save_and_load_in_a_fresh_process(tmp_path):
     assert loaded.stdout.strip() == str(len(LAYERS)), loaded.stderr
 
 
-@pytest.mark.skipif(
-    "KERAS_BACKEND" in os.environ and os.environ["KERAS_BACKEND"] != "tensorflow", reason="nested"
-)
 @pytest.mark.parametrize("backend", ["jax", "torch"])
-def test_layers_and_losses_on_another_back_end(backend, tmp_path):
-    if find_spec(backend) is None:
-        pytest.skip(f"{backend} is not installed")
+def test_layers_and_losses_on_another_back_end(backend, on_back_end):
     tests = Path(__file__).parents[1]
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-qx",
-        "-p",
-        "no:cacheprovider",
-        tests / "layers",
-        tests / "losses",
-    ]
-    environment = os.environ | {"KERAS_BACKEND": backend, "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
-    result = subprocess.run(command, capture_output=True, text=True, env=environment, cwd=tmp_path)
-    assert result.returncode == 0, result.stdout[-4000:]
+    on_back_end(backend, tests / "layers", tests / "losses")

@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 from gsmodels.losses import CoxPartialLikelihood, MTLRLikelihood, RelativeSurvivalLoss, survival_targets
 
 ROWS = 40
+COMPILED = {}  # on JAX, compiling a loss takes far longer than any test of it
 
 
 def value_and_gradient(loss, y_true, scores):
@@ -17,7 +18,8 @@ def value_and_gradient(loss, y_true, scores):
     if keras.backend.backend() == "jax":
         import jax
 
-        value, gradient = jax.jit(jax.value_and_grad(lambda own: loss(y_true, own)))(scores)
+        both = jax.jit(jax.value_and_grad(lambda y, own: loss(y, own), argnums=1))
+        value, gradient = COMPILED.setdefault(str(loss.get_config()), both)(y_true, scores)
     elif keras.backend.backend() == "torch":
         value = loss(y_true, scores.requires_grad_())
         value.backward()
@@ -78,14 +80,16 @@ def test_cox_values_and_gradients_match_float64_in_any_row_order(ties, columns):
 @pytest.mark.parametrize("columns", [2, 5])
 def test_cox_trains_alike_under_xla_with_a_short_last_batch(columns):
     y, x = draw(0)
-    weights = []
-    for compiled in (False, True):
+    y, expected = y[:, :columns], 1.0
+    for rows in (slice(25), slice(25, None)):
+        low, high = (reference(y[rows], (expected + step) * x[rows], "efron") for step in (-1e-6, 1e-6))
+        expected -= 0.5 * (high - low) / 2e-6
+    assert expected < 0.9
+    for compiled in (True, False) if keras.backend.backend() == "tensorflow" else (True,):
         model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, kernel_initializer="ones")])
         model.compile(keras.optimizers.SGD(0.5), CoxPartialLikelihood(), jit_compile=compiled)
-        model.fit(x[:, None], y[:, :columns], batch_size=25, shuffle=False, verbose=0)
-        weights.append(model.get_weights()[0].item())
-    assert weights[0] < 0.9
-    assert weights[1] == pytest.approx(weights[0], abs=1e-5)
+        model.fit(x[:, None], y, batch_size=25, shuffle=False, verbose=0)
+        assert model.get_weights()[0].item() == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="only there is the gradient our own")
@@ -115,15 +119,15 @@ def test_cox_takes_times_below_one_and_entries_below_zero():
     y[:, [0, 4]] = (y[:, [0, 4]] - 1) / 16
     assert (y[:, 4] < 0).any()
     assert (y[:, 0] == 0).any()
-    assert float(CoxPartialLikelihood()(y, scores)) == pytest.approx(reference(y, scores, "efron"), 1e-5)
+    value, _ = value_and_gradient(CoxPartialLikelihood(), y, scores)
+    assert value == pytest.approx(reference(y, scores, "efron"), 1e-5)
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_cox_matches_float64_on_random_batches(seed):
     y, scores = draw(100 + seed)
-    assert float(CoxPartialLikelihood()(y, 2 * scores)) == pytest.approx(
-        reference(y, 2 * scores, "efron"), 1e-4
-    )
+    value, _ = value_and_gradient(CoxPartialLikelihood(), y, 2 * scores)
+    assert value == pytest.approx(reference(y, 2 * scores, "efron"), 1e-4)
 
 
 @pytest.mark.filterwarnings("ignore::lifelines.exceptions.StatisticalWarning")
@@ -173,10 +177,8 @@ def test_cox_is_zero_without_events(columns):
 
 def test_cox_averages_members():
     y, scores = draw(0)
-    both = CoxPartialLikelihood()(y, np.column_stack([scores, -scores]))
-    assert float(both) == pytest.approx(
-        (reference(y, scores, "efron") + reference(y, -scores, "efron")) / 2, 1e-5
-    )
+    both, _ = value_and_gradient(CoxPartialLikelihood(), y, np.column_stack([scores, -scores]))
+    assert both == pytest.approx((reference(y, scores, "efron") + reference(y, -scores, "efron")) / 2, 1e-5)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -195,7 +197,7 @@ def test_mtlr_matches_a_sum_over_every_status_sequence(seed):
     value, gradient = value_and_gradient(MTLRLikelihood(edges), y[:, :2], logits)
     assert value == pytest.approx(total / ROWS, abs=1e-5)
     assert np.isfinite(gradient).all()
-    assert np.isfinite(float(MTLRLikelihood(edges)(y[:, :2], logits * 1e4)))
+    assert np.isfinite(value_and_gradient(MTLRLikelihood(edges), y[:, :2], logits * 1e4)[0])
 
 
 def test_relative_survival_is_equation_9():

@@ -46,7 +46,7 @@ def test_batches_of_one_are_refused_but_for_an_epochs_last(loss):
     with pytest.raises(ValueError, match="larger batch size"):
         fit(loss(), X, y, batch_size=1)
     used = loss()
-    assert np.isfinite(fit(used, X, y, batch_size=4))
+    assert np.isfinite(fit(used, X, y, batch_size=4, jit_compile=BACKEND == "jax"))  # as JAX runs by default
     with pytest.warns(UserWarning, match="batch of one"):
         assert float(used(y[:1], X[:1, :1])) == 0
 

@@ -15,8 +15,8 @@ from gsmodels.papers import selection as reproduce_selection
 def briefly(monkeypatch):
     """Make the command train for a few large steps."""
 
-    def patch(module, name):
-        protocol, settings = getattr(module, name), {"epochs": 12, "learning_rate": 0.01}
+    def patch(module, name, **smaller):
+        protocol, settings = getattr(module, name), {"epochs": 12, "learning_rate": 0.01, **smaller}
         monkeypatch.setattr(
             module,
             name,
@@ -31,7 +31,7 @@ def comparison(folder):
 
 
 def test_gaenet(run, write_cohort, briefly, tmp_path):
-    briefly(reproduce_gaenet, "reproduce_gaenet")
+    briefly(reproduce_gaenet, "reproduce_gaenet", blocks=1)  # tracing the variants is most of the time
     truth = simulate(200, 24, planted=2, effect=1.2)
     cohort = replace(truth.cohort, genes=np.array(["HILS1", "$\\x^", *truth.cohort.genes[2:]], dtype=object))
     out, plan = tmp_path / "out", ["--repeats", 3, "--ablation-repeats", 2, "--ensemble-sizes", 1]
