@@ -8,6 +8,7 @@ from gsmodels.registry import DEFAULT_MODEL, NETWORKS, PRIOR_MODEL
 from .fit_options import fit_options
 from .input_options import TIMES, cohort_options, comma_list
 from .list_options import list_options
+from .outputs import reserve
 from .refusals import (
     refuse,
     refuse_beside_list,
@@ -123,9 +124,10 @@ def command(
     folds = {name: plan.pop(name) for name in _OF_FOLDS}
     request = Request(fitted=fitted, source=cohort_source, folds=folds, **plan)
     inputs = request.inputs()
-    with EVALUATION.resumable(out, overwrite=overwrite) as checkpoints:
+    output = reserve(out, overwrite, [*inputs, *(options.source.files if options.source else ())])
+    with EVALUATION.resumable(output) as checkpoints:
         result = request.run(options, Runner(*workers, checkpoints, progress=True))
         how: dict[str, Any] = {"report": not no_report, "command": ctx.meta["command"], "inputs": inputs}
-        write_evaluation(result, out, kinds=request.kinds, **how)
+        write_evaluation(result, output, kinds=request.kinds, **how)
     say(f"Wrote {out if no_report else out / 'report.html'}.")
     click.echo(summary_text(result))

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from .input_options import comma_list, patient_options
+from .outputs import named_files
 from .predict import HARMONIZE
 
 
@@ -53,13 +54,13 @@ def command(
     fitted = load(model)
     figure = None if plot is None else Path(plot) if plot else out.with_suffix(".pdf")
     for path in filter(None, (out, figure)):
-        check_not_an_input(path, *fitted.files, *patient_source.values())
+        check_not_an_input(path, *named_files(), *fitted.files, *patient_source.values())
     fitted, patients = fitted.prepare(patient_source.pop("expression"), harmonize=harmonize, **patient_source)
     patients = select_samples(patients, samples)
     if figure:
         from gsmodels.report import waterfall
 
-        waterfall.check_destination(figure, len(patients), out)
+        waterfall.check_destination(figure, len(patients), out, named=bool(plot))
     say(*patients.notes, *fitted.cautions)
     explanation = fitted.explain(patients)
     if figure:

@@ -9,6 +9,7 @@ from gsmodels.registry import DEFAULT_MODEL, FITTED_MODELS, NETWORKS
 from .fit_options import fit_options
 from .input_options import cohort_options
 from .list_options import list_options
+from .outputs import reserve
 from .refusals import (
     refuse,
     refuse_beside_list,
@@ -57,7 +58,10 @@ def command(
     from gsmodels.training.pooled import fit_cohorts, usable_pool
 
     options, workers = FitOptions(model=model, **fit_settings), Workers(**where)
-    check_destination(out, overwrite=overwrite)
+    listed = cohort_list.read_cohort_list(cohorts, **cohort_source) if cohorts and cohorts.is_file() else {}
+    also_read = [value for row in listed.values() for value in row.values()]
+    also_read += options.source.files if options.source else ()
+    check_destination(output := reserve(out, overwrite, also_read))
     if cohorts:
         joined = usable_pool(
             cohort_list.read_cohorts(cohorts, limit_to=measured_in, **cohort_source), options
@@ -71,5 +75,5 @@ def command(
         say(*cohort.notes)
         cohort = in_content_order(cohort)  # here, so that the fit doesn't hold a second copy
         fitted = gsmodels.fit(cohort, options, progress=True, workers=workers)
-    fitted.save(out, overwrite=overwrite)
+    fitted.save(output)
     say(*fitted.notes, f"Wrote the model to {out}.")

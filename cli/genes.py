@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from .input_options import cohort_options
+from .outputs import named_files
 
 
 @click.command("genes")
@@ -44,7 +45,7 @@ def command(model: Path, out: Path, table: str, cohort_source: dict[str, Any], *
     from gsmodels.output import check_not_an_input, write_csv
 
     fitted = load(model)
-    check_not_an_input(out, *fitted.files, *cohort_source.values())
+    check_not_an_input(out, *named_files(), *fitted.files, *cohort_source.values())
     result = query(fitted, table, cohort_source, **options)
     write_csv(result, out)
     say(f"Wrote {len(result):,} rows to {out}.")

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from .input_options import TIMES, patient_options
+from .outputs import named_files
 
 HARMONIZE = click.option(
     "--harmonize",
@@ -37,7 +38,7 @@ def command(
     if times is not None and harmonize:
         raise InputError("--harmonize gives risks alone, so there is no survival at --times. Leave one out.")
     fitted = load(model)
-    check_not_an_input(out, *fitted.files, *patient_source.values())
+    check_not_an_input(out, *named_files(), *fitted.files, *patient_source.values())
     if fitted.no_curves:
         fitted.check_times(times)
     fitted, patients = fitted.prepare(patient_source.pop("expression"), harmonize=harmonize, **patient_source)

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from .input_options import cohort_options
+from .outputs import reserve
 
 
 @click.command("recalibrate", short_help="Fit a model's curves to another platform.")
@@ -22,10 +23,10 @@ def command(model: Path, out: Path, overwrite: bool, cohort_source: dict[str, An
     from gsmodels.console import say
     from gsmodels.fitted import folder
 
-    folder.check_destination(out, overwrite=overwrite)
     fitted = gsmodels.load(model)
+    folder.check_destination(output := reserve(out, overwrite, fitted.files))
     cohort = gsmodels.read_cohort_for(fitted.schema, own_scale=True, **cohort_source)
     say(*cohort.notes, *fitted.cautions)
     recalibrated = gsmodels.recalibrate(fitted, cohort)
-    recalibrated.save(out, overwrite=overwrite)
+    recalibrated.save(output)
     say(*recalibrated.notes, f"Wrote the model to {out}.")

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from .input_options import cohort_options, comma_list
+from .outputs import reserve
 from .run_options import RecordedCommand, run_options
 
 _SEED = click.option("--seed", type=click.IntRange(0), default=0, help="Seed of the splits and the fits.")
@@ -36,7 +37,7 @@ def _reproduce(
     from gsmodels.readers.read import read_cohort
     from gsmodels.report.folder import run_record
 
-    with REPRODUCTION.resumable(out, overwrite=overwrite) as checkpoints:
+    with REPRODUCTION.resumable(output := reserve(out, overwrite)) as checkpoints:
         cohort = read_cohort(**cohort_source)
         say(*cohort.notes)
         options = FitOptions(seed=seed, panel_size=panel_size)
@@ -44,7 +45,7 @@ def _reproduce(
         reproduction = protocol(cohort, options, runner=runner, **plan)
         line = click.get_current_context().meta["command"]
         write_reproduction(
-            reproduction, out, run_record({"the cohort": cohort}, seed, line, cohort_source.values())
+            reproduction, output, run_record({"the cohort": cohort}, seed, line, cohort_source.values())
         )
     say(*reproduction.notes, f"Wrote {out}.")
     click.echo(comparison_text(reproduction))

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from .input_options import TIMES
+from .outputs import reserve
 
 
 def _units(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -41,8 +42,8 @@ def command(model: Path, times: tuple[float, ...] | None, out: Path, overwrite: 
     from gsmodels.fitted.signature import with_link_to
     from gsmodels.report.signature_folder import check_destination, described, likeness, write_signature
 
-    check_destination(out, overwrite=overwrite)
     fitted = load(model)
+    check_destination(output := reserve(out, overwrite, fitted.files))
     signature = with_link_to(fitted, described(fitted.signature(times), **facts), out)
-    write_signature(signature, out, overwrite=overwrite)
+    write_signature(signature, output)
     say(*likeness(signature), f"Wrote the signature to {out}. Start with {out / 'README.md'}.")

@@ -1,7 +1,4 @@
-"""The files that a running command reads, and the folders that it has reserved for its results.
-
-Both are kept on Click's context. So they last until the command ends, and no command can forget to pass them.
-"""
+"""Claiming a folder for one run: creating it, and locking it."""
 
 import os
 import sys
@@ -9,38 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import click
-
 from gsmodels.errors import InputError
 
 SCRATCH = ".gsmodels-"  # starts the name of every lock file and staging folder
-_INPUTS = "gsmodels.inputs"
-
-
-def _gsmodels_command() -> click.Context | None:
-    """The running command, unless it belongs to another program that calls gsmodels."""
-    context = click.get_current_context(silent=True)
-    ours = context and getattr(context.command.callback, "__module__", "").startswith("gsmodels.")
-    return context if ours else None
-
-
-def note_inputs(*paths: Path) -> None:
-    """Protect files that the running command reads, though none of its options names them."""
-    if context := _gsmodels_command():
-        context.meta.setdefault(_INPUTS, []).extend(paths)
-
-
-def is_input(path: Path) -> bool:
-    """Whether the running command reads this file, under any name."""
-    if not (context := _gsmodels_command()) or not path.is_file():
-        return False
-    inputs = [*context.meta.get(_INPUTS, ())]
-    for param in context.command.params:
-        if param.name != "out" and (isinstance(param, click.Argument) or isinstance(param.type, click.Path)):
-            given = context.params.get(param.name or "")
-            inputs += given if isinstance(given, tuple | list) else [given]
-    files = (name for name in inputs if isinstance(name, str | Path) and os.path.isfile(name))  # noqa: PTH113
-    return any(map(path.samefile, files))
 
 
 @contextmanager
@@ -92,21 +60,3 @@ def locked(folder: Path) -> Iterator[None]:
     home = real if real.is_dir() else real.parent
     with created(home), _lock(home / f"{SCRATCH}{real.name[:50]}.lock", folder):
         yield
-
-
-def reservations() -> dict[Path, bool]:
-    """The running command's folders, and whether it may replace the results in each."""
-    context = _gsmodels_command()
-    return {} if context is None else context.meta.setdefault("gsmodels.folders", {})
-
-
-def reserve(folder: Path, *, overwrite: bool) -> None:
-    """Lock `folder` until the running command ends. Outside a command, only see that it could be locked."""
-    if folder.resolve() in reservations():
-        return
-    if context := _gsmodels_command():
-        context.with_resource(locked(folder))
-        reservations()[folder.resolve()] = overwrite
-    else:
-        with locked(folder):
-            pass

@@ -12,12 +12,13 @@ import re
 import shutil
 import tempfile
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gsmodels.claims import SCRATCH, created, is_input, locked, reservations, reserve
+from gsmodels.claims import SCRATCH, created, locked
 from gsmodels.console import say
 from gsmodels.errors import GsmodelsError, InputError, OutputError
 from gsmodels.manifest import MANIFEST, digest, files_in_place, read_manifest, write_manifest
@@ -54,8 +55,45 @@ def _writing(target: Path) -> Iterator[None]:
         raise
 
 
-def _refuse_input(path: Path) -> InputError:
-    return InputError(f"{path} is an input of this command. Choose another --out.")
+def check_not_an_input(output: Path, *inputs: object) -> None:
+    """Refuse to write over an input file, under any name, or over a file inside an input folder."""
+    for source in inputs:
+        both_exist = isinstance(source, Path) and source.exists() and output.is_file()
+        if both_exist and any(map(Path(str(source)).samefile, (output, *output.resolve().parents))):
+            raise InputError(f"{output} is an input of this command. Choose another --out.")
+
+
+@dataclass(frozen=True)
+class Output:
+    """A run's folder of results.
+
+    Attributes:
+        inputs: the files that the run reads, which are never replaced.
+        overwrite: whether earlier results may be replaced.
+        is_reserved: whether the run holds the folder's lock.
+    """
+
+    folder: Path
+    inputs: tuple[Path, ...] = ()
+    overwrite: bool = False
+    is_reserved: bool = False
+
+    @classmethod
+    def of(cls, folder: Destination, *, overwrite: bool) -> Output:
+        """An `Output` as it is, or a plain one for a path."""
+        return folder if isinstance(folder, Output) else cls(Path(folder), (), overwrite)
+
+    @contextmanager
+    def reserved(self) -> Iterator[Output]:
+        """Keep other runs out of the folder, unless this run does so already."""
+        with ExitStack() as stack:
+            if not self.is_reserved:
+                with _writing(self.folder):
+                    stack.enter_context(locked(self.folder))
+            yield replace(self, is_reserved=True)
+
+
+Destination = str | os.PathLike[str] | Output
 
 
 def _has_contents(folder: Path) -> bool:
@@ -68,14 +106,14 @@ def _predates_manifests(folder: Path) -> bool:
     return not (folder / MANIFEST).exists() and any(b'"gsmodels' in path.read_bytes() for path in records)
 
 
-def _replaceable(folder: Path, *, overwrite: bool) -> dict[str, str]:
-    """The files that an earlier run wrote in `folder`. Refuses if any of them has to stay."""
-    if not overwrite and _has_contents(folder):
+def _replaceable(output: Output) -> dict[str, str]:
+    """The files that an earlier run wrote in the folder. Refuses if any of them has to stay."""
+    folder = output.folder
+    if not output.overwrite and _has_contents(folder):
         raise InputError(f"{folder} already exists. Choose another --out, or add --overwrite to replace it.")
     listed = files_in_place(folder)
     for name, checksum in listed.items():
-        if is_input(folder / name):
-            raise _refuse_input(folder / name)
+        check_not_an_input(folder / name, *output.inputs)
         if digest(folder / name) != checksum:
             raise InputError(
                 f"{folder / name} has changed since gsmodels wrote it, so it is not replaced. Move or delete "
@@ -84,8 +122,9 @@ def _replaceable(folder: Path, *, overwrite: bool) -> dict[str, str]:
     return listed
 
 
-def _check_room(folder: Path, names: Collection[str], listed: Collection[str]) -> list[str]:
+def _check_room(output: Output, names: Collection[str], listed: Collection[str]) -> list[str]:
     """Refuse if a user's file is in the way of `names`. Returns those of version 0.1 that are."""
+    folder = output.folder
     for name in names:
         for parent in Path(name).parents[:-1]:
             if (folder / parent).is_symlink() or (folder / parent).is_file():
@@ -94,8 +133,7 @@ def _check_room(folder: Path, names: Collection[str], listed: Collection[str]) -
                 )
     taken = [name for name in names if name not in listed and os.path.lexists(folder / name)]
     for name in taken:
-        if is_input(folder / name):
-            raise _refuse_input(folder / name)
+        check_not_an_input(folder / name, *output.inputs)
     if taken and not _predates_manifests(folder):
         raise InputError(
             f"{folder / taken[0]} is not a file that gsmodels wrote, so it is not replaced. Move or delete "
@@ -104,33 +142,22 @@ def _check_room(folder: Path, names: Collection[str], listed: Collection[str]) -
     return taken
 
 
-def check_output_folder(folder: Path, *, overwrite: bool, marker: str, names: Collection[str] = ()) -> None:
+def check_output_folder(
+    destination: Destination, *, overwrite: bool = False, marker: str, names: Collection[str] = ()
+) -> None:
     """Refuse, before the work starts, a folder that the results could not go to.
 
-    A running command also keeps other runs out of the folder until it ends.
-
     Args:
-        overwrite: whether earlier results may be replaced.
+        overwrite: for a plain path, whether earlier results may be replaced.
         marker: the file by which results of this kind are recognised.
         names: other files that the run is sure to write.
     """
-    with _writing(folder):
+    with Output.of(destination, overwrite=overwrite).reserved() as output, _writing(folder := output.folder):
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder} is a file; the output needs a folder. Choose another --out.")
         if _has_contents(folder) and not (folder / marker).is_file() and marker not in read_manifest(folder):
             raise InputError(f"{folder} holds other files (it has no {marker}). Choose another --out.")
-        reserve(folder, overwrite=overwrite)
-        _check_room(folder, [marker, *names], _replaceable(folder, overwrite=overwrite))
-
-
-def check_not_an_input(output: Path, *inputs: object) -> None:
-    """Refuse to write over an input file, or over a file inside an input folder."""
-    if is_input(output):
-        raise _refuse_input(output)
-    for source in inputs:
-        both_exist = isinstance(source, Path) and source.exists() and output.is_file()
-        if both_exist and any(map(Path(str(source)).samefile, (output, *output.resolve().parents))):
-            raise _refuse_input(output)
+        _check_room(output, [marker, *names], _replaceable(output))
 
 
 def checkpoint_folder(folder: Path) -> Path:
@@ -139,6 +166,16 @@ def checkpoint_folder(folder: Path) -> Path:
     if folder.is_dir() and (folder.is_mount() or not os.access(folder.parent, os.W_OK)):
         return folder / f"{SCRATCH}checkpoints"
     return folder.with_name(f".{folder.name}.checkpoints")
+
+
+def remove_checkpoints(folder: Path) -> None:
+    """Delete what runs have left in a `checkpoint_folder`. No user named it, so anything else there stays."""
+    for path in folder.glob(f"{SCRATCH}*"):
+        shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        for path in folder.glob(f"{'[0-9a-f]' * 40}.npz"):
+            path.unlink()
+        folder.rmdir()
 
 
 @contextmanager
@@ -150,15 +187,17 @@ def staging_beside(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def atomic_folder(folder: Path, *, owned: tuple[str, ...] = (), overwrite: bool = True) -> Iterator[Path]:
+def atomic_folder(
+    destination: Destination, *, owned: tuple[str, ...] = (), overwrite: bool = True
+) -> Iterator[Path]:
     """Yield an empty folder whose contents take the place of an earlier run's once the block succeeds.
 
-    An existing `folder` stays where it is, as it may be a mount or a working directory, and keeps what a user
+    An existing folder stays where it is, as it may be a mount or a working directory, and keeps what a user
     has put there.
 
     Args:
         owned: what version 0.1, which listed no files, may have written here. The user is told what remains.
-        overwrite: whether earlier results may be replaced.
+        overwrite: for a plain path, whether earlier results may be replaced.
 
     Example:
         >>> with atomic_folder(Path("results")) as staged:
@@ -166,11 +205,11 @@ def atomic_folder(folder: Path, *, owned: tuple[str, ...] = (), overwrite: bool 
         >>> sorted(path.name for path in Path("results").iterdir())
         ['gsmodels.sha256', 'scores.csv']
     """
-    real = folder.resolve()
-    overwrite = overwrite and reservations().get(real, True)
+    output = Output.of(destination, overwrite=overwrite)
+    real = output.folder.resolve()
     with (
-        _writing(folder),
-        nullcontext() if real in reservations() else locked(folder),
+        _writing(output.folder),
+        output.reserved(),
         staging_beside(real / "entry" if real.exists() else real) as staging,
     ):
         new = staging / "new"
@@ -178,18 +217,16 @@ def atomic_folder(folder: Path, *, owned: tuple[str, ...] = (), overwrite: bool 
         yield new
         written = write_manifest(new)
         if real.exists():
-            _replace_contents(folder, new, written, owned, overwrite=overwrite)
+            _replace_contents(output, new, written, owned)
         else:
             new.rename(real)
 
 
-def _replace_contents(
-    folder: Path, new: Path, written: list[str], owned: tuple[str, ...], *, overwrite: bool
-) -> None:
-    listed = _replaceable(folder, overwrite=overwrite)
+def _replace_contents(output: Output, new: Path, written: list[str], owned: tuple[str, ...]) -> None:
+    folder, listed = output.folder, _replaceable(output)
     if others := _RECORDS & listed.keys() - {*written}:
         raise InputError(f"{folder} holds results of another kind ({min(others)}). Choose another --out.")
-    unlisted, old_release = _check_room(folder, written, listed), _predates_manifests(folder)
+    unlisted, old_release = _check_room(output, written, listed), _predates_manifests(folder)
     backup = next(path for n in count(1) if not os.path.lexists(path := folder / f"replaced-{n}"))
     earlier = [name for name in (MANIFEST, *listed) if (folder / name).is_file()]
     moves = [(folder / name, new.with_name("old") / name) for name in earlier]
@@ -236,7 +273,6 @@ def atomic_file(path: Path) -> Iterator[Path]:
     with _writing(path):
         if path.is_dir():
             raise InputError(f"{path} is a folder; the output needs a file name.")
-        check_not_an_input(path)
         if path.exists() and not os.access(path, os.W_OK):
             raise OutputError(f"{path} is read-only. Choose another --out.")
         real, stream = path.resolve(), _is_stream(path)

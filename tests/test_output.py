@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 import stat
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pandas as pd
 import pytest
 
 import gsmodels
+from gsmodels import zoo
 from gsmodels.claims import locked
 from gsmodels.errors import InputError, OutputError
 from gsmodels.manifest import MANIFEST, digest
@@ -248,3 +250,31 @@ def test_a_file_replaces_neither_an_input_by_another_name_nor_part_of_a_folder(e
 def test_names_survive_escaping_and_never_start_a_formula(text):
     assert not escape_cell(text).startswith(("=", "+", "-", "@"))
     assert unescape_cell(escape_cell(text)) == text
+
+
+def test_a_figure_named_after_the_table_replaces_only_an_unchanged_figure(run, tmp_path):
+    (tmp_path / "signature.csv").write_text("gene,coefficient\nMKI67,0.4\nESR1,-0.2\n")
+    (tmp_path / "values.csv").write_text("gene,A,B\nMKI67,7.1,8.2\nESR1,5.5,9.3\n")
+    command = "explain", tmp_path / "signature.csv", "--expression", tmp_path / "values.csv", "--samples", "A"
+    command, figure = (*command, "--out", tmp_path / "why.csv", "--plot"), tmp_path / "why.pdf"
+    figure.write_text("mine")
+    assert "why.pdf is not as gsmodels wrote it" in run(*command, ok=False).stderr
+    assert (figure.read_text(), (tmp_path / "why.csv").exists()) == ("mine", False)
+    run(*command, figure)
+    run(*command)
+    figure.write_bytes(annotated := figure.read_bytes() + b"% a comment")
+    run(*command, ok=False)
+    assert figure.read_bytes() == annotated
+
+
+def test_only_checkpoints_are_deleted_from_their_folder(evaluate, tmp_path):
+    fill(folder := checkpoint_folder(tmp_path / "out"), ["mine.npz"], "mine")
+    evaluate("--out", tmp_path / "out")
+    assert contents(folder) == {"mine.npz": "mine"}
+
+
+def test_a_model_that_a_command_reads_is_not_replaced(run, write_cohort, tmp_path):
+    model, files = tmp_path / "model", write_cohort(gsmodels.simulate(80, 20).cohort, tmp_path)
+    shutil.copytree(zoo.locate("blca-panel"), model)
+    for command in (["recalibrate", model], ["fit", "--from", model]):
+        assert "is an input" in run(*command, *files, "--out", model, "--overwrite", ok=False).stderr

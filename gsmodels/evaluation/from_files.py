@@ -9,7 +9,6 @@ from typing import Any
 import joblib
 import numpy as np
 
-from gsmodels.claims import note_inputs
 from gsmodels.console import say
 from gsmodels.data.cohort import Cohort
 from gsmodels.evaluation.crossval import cross_validate
@@ -101,13 +100,11 @@ class Request:
         return {name: kind for name, kind in kinds.items() if kind != SIGNATURE_MODEL}
 
     def inputs(self) -> list[Path]:
-        """Every file that the run reads. None of them will be replaced by its output."""
+        """Every file that the run reads."""
         sources = [self.source, *self._listed.values(), self.folds]
         given = [self.cohorts, self.measured_in, *(value for source in sources for value in source.values())]
         files = [path for path in given if isinstance(path, Path)]
-        files += [path for model in self._opened.values() for path in model.files]
-        note_inputs(*files)
-        return files
+        return files + [path for model in self._opened.values() for path in model.files]
 
     def run(self, options: FitOptions, runner: Runner) -> Evaluation | Validation:
         """One cohort's `Evaluation` for a cross-validation or a lone model, and otherwise a `Validation`."""

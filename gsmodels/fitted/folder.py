@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +11,7 @@ from gsmodels import __version__
 from gsmodels.fitted.archive import pack_genes, write_archive
 from gsmodels.fitted.keras_file import save_compressed
 from gsmodels.manifest import MANIFEST, digest
-from gsmodels.output import atomic_folder, check_output_folder, write_csv
+from gsmodels.output import Output, atomic_folder, check_output_folder, write_csv
 
 if TYPE_CHECKING:
     import keras
@@ -25,15 +24,15 @@ METADATA, NETWORK, GENES, ARCHIVE = "metadata.json", "model.keras", "genes.csv",
 FACTS = ("notes", "cautions", "no_curves", "prior_share", "recalibrated", "lists_patients", "default_times")
 
 
-def check_destination(folder: Path, *, overwrite: bool) -> None:
+def check_destination(output: Output) -> None:
     """Refuse a folder that a model could not be saved to. Call it before training."""
-    check_output_folder(folder, overwrite=overwrite, marker=NETWORK, names=(METADATA, GENES, ARCHIVE))
+    check_output_folder(output, marker=NETWORK, names=(METADATA, GENES, ARCHIVE))
 
 
-def write(model: FittedModel, assembled: keras.Model, folder: Path, *, overwrite: bool) -> None:
+def write(model: FittedModel, assembled: keras.Model, output: Output) -> None:
     schema, (listed, arrays) = model.schema.to_json(), pack_genes(model)
     bulky = {"background": schema.pop("background"), "records": [each.to_json() for each in model.known]}
-    with atomic_folder(folder, overwrite=overwrite) as staged:
+    with atomic_folder(output) as staged:
         save_compressed(assembled, staged / NETWORK)
         write_archive(staged / ARCHIVE, arrays, bulky)
         write_csv(listed, staged / GENES)

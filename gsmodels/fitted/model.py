@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -32,6 +31,7 @@ from gsmodels.fitted.parts import Batch, ModelParts, Tables, features, forward
 from gsmodels.fitted.queries import pathways
 from gsmodels.fitted.units import UNKNOWN_LEVEL, check_units, unknown_level
 from gsmodels.genes.pathways import GeneAssociations
+from gsmodels.output import Destination, Output
 from gsmodels.overlap.records import Record
 from gsmodels.readers.formats.opening import Source
 from gsmodels.readers.formats.tables import Table
@@ -282,11 +282,11 @@ class FittedModel(Displayed):
                     "keras_model.save(), or train it through a Recipe in gsmodels.fit."
                 )
 
-    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    def save(self, folder: Destination, *, overwrite: bool = False) -> None:
         """Write the model's folder, whole or not at all."""
         self.check_unchanged()
-        model_folder.check_destination(Path(folder), overwrite=overwrite)
-        model_folder.write(self, _assembly().assemble(self.parts), Path(folder), overwrite=overwrite)
+        model_folder.check_destination(output := Output.of(folder, overwrite=overwrite))
+        model_folder.write(self, _assembly().assemble(self.parts), output)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)

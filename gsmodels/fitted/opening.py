@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 from gsmodels import zoo
-from gsmodels.claims import note_inputs
 from gsmodels.errors import InputError
 from gsmodels.fitted import formula_files
 from gsmodels.fitted.folder import METADATA, NETWORK
@@ -35,18 +34,14 @@ def load(model: Model) -> FittedModel:
     path, folder = Path(model), zoo.locate(model)
     if path.name in (METADATA, NETWORK) and path.is_file():
         raise InputError(f"{path} is part of a model. Give its folder, {path.parent}.")
-    opened: FittedModel
     if path.is_file() or ((path / formula_files.GENES).is_file() and not (path / METADATA).exists()):
-        opened = read_signature(path)
-    elif not folder.exists():
+        return read_signature(path)
+    if not folder.exists():
         raise InputError(
             f"{path} is not a model: there is no such folder or file. Give a folder that `gsmodels fit` "
             "wrote, a signature file, or a name from `gsmodels list`."
         )
-    else:
-        opened = pancancer() if folder == zoo.pretrained().get(PRIOR_MODEL) else read_folder(folder)
-    note_inputs(*opened.files)
-    return opened
+    return pancancer() if folder == zoo.pretrained().get(PRIOR_MODEL) else read_folder(folder)
 
 
 def read_source(model: Model) -> Source:
@@ -63,4 +58,6 @@ def read_source(model: Model) -> Source:
         )
     table = model.gene_table.query("effect != 0")
     genes, effects = table["gene"].to_numpy(object), table["effect"].to_numpy()
-    return Source(model.name, genes, effects, model.known, per_unit=not model.parts.deviations.any())
+    return Source(
+        model.name, genes, effects, model.known, per_unit=not model.parts.deviations.any(), files=model.files
+    )

@@ -1,13 +1,13 @@
 """What `gsmodels reproduce` prints and writes."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from gsmodels.output import Destination
 from gsmodels.papers.reproduction import Reproduction
 from gsmodels.report import style
 from gsmodels.report.folder import ResultsFolder
@@ -132,7 +132,7 @@ _TABLES = (*_FIGURES, "coexpression_values", "table_1_splits", "table_2_splits")
 REPRODUCTION = ResultsFolder("reproduction.json", ("figures", *(f"{name}.csv" for name in _TABLES)))
 
 
-def write_reproduction(reproduction: Reproduction, folder: Path, record: Mapping[str, Any]) -> None:
+def write_reproduction(reproduction: Reproduction, folder: Destination, record: Mapping[str, Any]) -> None:
     tables = {"comparison": reproduction.comparison, **reproduction.tables}
     with (
         REPRODUCTION.writing(folder, tables, {**record, "notes": reproduction.notes}) as staged,

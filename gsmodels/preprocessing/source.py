@@ -1,6 +1,7 @@
 """What a fit borrows from a model of another cohort."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -22,6 +23,7 @@ class Source:
     effects: Floats
     known: tuple[Record, ...]
     per_unit: bool = False  # the effects are for one logged unit, as a typed signature's are
+    files: tuple[Path, ...] = ()  # those that it was read from
 
     def __str__(self) -> str:
         return self.name

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from gsmodels.claims import note_inputs
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.gene_ids import locate
 from gsmodels.data.levels import with_common_levels
@@ -50,7 +49,6 @@ def _value(option: str, cell: str, folder: Path, place: str) -> Any:
             path = folder / cell.replace("\\", "/")  # as Windows writes it
         if not path.exists():
             raise InputError(f"{place}: there is no {path}. Give the path from the list's own folder.")
-        note_inputs(path)
         return path
     if option in _LISTS:
         return tuple(part.strip() for part in cell.replace(";", ",").split(",") if part.strip())

@@ -1,8 +1,6 @@
 """The folders that `evaluate` and `reproduce` write."""
 
 import json
-import os
-import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +10,15 @@ from typing import Any
 import pandas as pd
 
 from gsmodels.data.cohort import Cohort
-from gsmodels.output import atomic_folder, check_output_folder, checkpoint_folder, write_csv
+from gsmodels.output import (
+    Destination,
+    Output,
+    atomic_folder,
+    check_output_folder,
+    checkpoint_folder,
+    remove_checkpoints,
+    write_csv,
+)
 from gsmodels.report.analyses import sections
 from gsmodels.report.page import write_page
 from gsmodels.report.parts import File, Table
@@ -35,16 +41,16 @@ class ResultsFolder:
     optional: tuple[str, ...]
 
     @contextmanager
-    def resumable(self, folder: Path, *, overwrite: bool) -> Iterator[Path]:
-        """Check `folder`, and yield a place beside it that keeps checkpoints until the block succeeds."""
-        check_output_folder(folder, overwrite=overwrite, marker=self.record)
-        checkpoints = checkpoint_folder(folder)
+    def resumable(self, output: Output) -> Iterator[Path]:
+        """Check the folder, and yield a place beside it that keeps checkpoints until the block succeeds."""
+        check_output_folder(output, marker=self.record)
+        checkpoints = checkpoint_folder(output.folder)
         yield checkpoints
-        shutil.rmtree(checkpoints, ignore_errors=True)
+        remove_checkpoints(checkpoints)
 
     @contextmanager
     def writing(
-        self, folder: Path, tables: Mapping[str, pd.DataFrame], record: Mapping[str, Any]
+        self, folder: Destination, tables: Mapping[str, pd.DataFrame], record: Mapping[str, Any]
     ) -> Iterator[Path]:
         """Yield a folder with the tables and the record, which becomes `folder` once the block succeeds."""
         with atomic_folder(folder, owned=self.optional) as staged:
@@ -71,7 +77,7 @@ def run_record(
 
 def write_evaluation(
     result: Result,
-    folder: str | os.PathLike[str],
+    folder: Destination,
     *,
     report: bool = True,
     command: str = "",
@@ -101,7 +107,7 @@ def write_evaluation(
     ]
     record = run_record(cohorts, first.seed, command, inputs)
     record |= {"brier_range": spans[first.name] if study.lone else spans, "notes": study.pooled.notes + notes}
-    with EVALUATION.writing(Path(folder), tables, record) as staged:
+    with EVALUATION.writing(folder, tables, record) as staged:
         if report:
             write_page(study, found, staged, record)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -21,7 +20,7 @@ from gsmodels.fitted.formula import Formula
 from gsmodels.fitted.formula_curves import Curves
 from gsmodels.fitted.formula_files import GENES, rounded, write_tables
 from gsmodels.fitted.model import Signature
-from gsmodels.output import atomic_folder, check_output_folder, write_csv
+from gsmodels.output import Destination, Output, atomic_folder, check_output_folder, write_csv
 from gsmodels.report.calculator import needs, script_data, unlogged
 from gsmodels.report.nomogram import nomogram
 from gsmodels.report.style import house_style, save_figure
@@ -32,8 +31,8 @@ _EXAMPLE_ROWS = 25
 _MOST_NOMOGRAMS = 40
 
 
-def check_destination(folder: Path, *, overwrite: bool) -> None:
-    check_output_folder(folder, overwrite=overwrite, marker=GENES)
+def check_destination(output: Output) -> None:
+    check_output_folder(output, marker=GENES)
 
 
 def likeness(signature: Signature) -> list[str]:
@@ -154,7 +153,7 @@ def described(signature: Signature, cancer: str, platform: str, units: Mapping[s
     return replace(signature, formula=replace(signature.formula, origin=origin))
 
 
-def write_signature(signature: Signature, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+def write_signature(signature: Signature, folder: Destination, *, overwrite: bool = False) -> None:
     """Write a signature's folder, whole or not at all.
 
     Args:
@@ -162,13 +161,13 @@ def write_signature(signature: Signature, folder: str | os.PathLike[str], *, ove
         folder: gets the tables, `README.md` with a worked example, the nomogram, and `calculator.html`.
         overwrite: whether an earlier signature there may be replaced.
     """
-    folder, formula = Path(folder), signature.formula
+    output, formula = Output.of(folder, overwrite=overwrite), signature.formula
     if (curves := formula.curves) is None:
         raise InputError(
             "A signature without curves gets no calculator. Fit them with `gsmodels recalibrate`, and give "
             "the model that this writes."
         )
-    check_destination(folder, overwrite=overwrite)
+    check_destination(output)
     patient = example_patient(signature, curves)
     example, prediction = example_table(signature, patient), signature.predict(patient)
     baseline = np.exp(-curves.hazard_at(prediction.times)[patient.stratum_indices(formula.strata).item()])
@@ -199,7 +198,7 @@ def write_signature(signature: Signature, folder: str | os.PathLike[str], *, ove
     calculator = templates.get_template("calculator.html.jinja").render(
         data=script_data(signature, curves, patient)
     )
-    with atomic_folder(folder, overwrite=overwrite) as staged:
+    with atomic_folder(output) as staged:
         write_tables(formula, curves, staged)
         write_csv(rounded(example), staged / "example.csv")
         _write_nomograms(formula, curves, staged)

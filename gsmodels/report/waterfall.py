@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +23,26 @@ from gsmodels.report.style import COLOURS, GREY, GUIDE, house_style, label_rows,
 
 _SHOWN = 12
 _LOWERS, _RAISES = COLOURS[:2]
+_SEAL, _BLANK_SEAL = re.compile(rb"gsmodels:[0-9a-f]{64}"), "gsmodels:" + "0" * 64
 
 
-def check_destination(path: Path, patients: int, table: Path) -> None:
-    """Refuse a figure that could not be written, or that would replace the `table`."""
+def _sealed(pdf: bytes, name: str) -> bytes:
+    """The PDF with a checksum of its name and contents in its keywords, which any edit invalidates."""
+    blank = _SEAL.sub(_BLANK_SEAL.encode(), pdf)
+    checksum = hashlib.sha256(os.fsencode(name) + blank).hexdigest()
+    return _SEAL.sub(f"gsmodels:{checksum}".encode(), blank)
+
+
+def _is_as_we_wrote_it(path: Path) -> bool:
+    pdf = path.read_bytes() if path.is_file() else b""
+    return bool(_SEAL.search(pdf)) and pdf == _sealed(pdf, path.name)
+
+
+def check_destination(path: Path, patients: int, table: Path, *, named: bool) -> None:
+    """Refuse a figure that could not be written, or that would replace the `table`.
+
+    Unless the user `named` the file, it replaces only an earlier run's.
+    """
     if path.suffix.lower() not in (".pdf", ".svg", ".png") or path.is_dir():
         raise InputError(f"--plot takes a .pdf, .svg or .png file, and {path} is none.")
     if path.suffix.lower() != ".pdf" and patients > 1:
@@ -33,6 +52,11 @@ def check_destination(path: Path, patients: int, table: Path) -> None:
         )
     if path.resolve() == table.resolve():
         raise InputError(f"--plot and --out are both {path}. Give each its own file.")
+    if not named and os.path.lexists(path) and not _is_as_we_wrote_it(path):
+        raise InputError(
+            f"{path} is not as gsmodels wrote it, so it is not replaced. Move it, or name the figure with "
+            "--plot FILE."
+        )
 
 
 def curve_times(longest: float) -> Floats:
@@ -111,9 +135,10 @@ def write_waterfalls(
             waterfall(explanation, prediction, patients, 0, time_unit).savefig(staged, format=kind, dpi=200)
             return
         with (
-            PdfPages(staged, metadata={"CreationDate": None}) as pages,
+            PdfPages(staged, metadata={"CreationDate": None, "Keywords": _BLANK_SEAL}) as pages,
             progress_bar("Drawing", len(patients), show=len(patients) > 20) as advance,
         ):
             for row in range(len(patients)):
                 pages.savefig(waterfall(explanation, prediction, patients, row, time_unit))
                 advance(1)
+        staged.write_bytes(_sealed(staged.read_bytes(), path.name))
