@@ -12,6 +12,8 @@ import pandas as pd
 from gsmodels.arrays import Bools, Floats, Ints, Names
 from gsmodels.data import checks
 from gsmodels.data.background import Background, evenly_spaced
+from gsmodels.data.cycle_thresholds import check_not_cycles
+from gsmodels.data.dates import check_not_dates
 from gsmodels.data.origin import Origin
 from gsmodels.data.time_units import DAYS_IN
 from gsmodels.errors import InputError
@@ -74,6 +76,10 @@ class Patients(Displayed):
 
     def __len__(self) -> int:
         return len(self.samples)
+
+    def check(self, source: str) -> None:
+        """Refuse what the readers would, in patients that a program put together."""
+        check_not_cycles(source, self.expression)
 
     @property
     def stratum_codes(self) -> Ints:
@@ -146,6 +152,7 @@ class Cohort(Patients):
         event: True for an observed event, False for censoring.
         groups: samples with the same label stay on one side of every split, as replicates do without one.
         flow: (step, samples) pairs: how many were read, then how many each reason dropped.
+        cautions: what anyone who uses a model of this cohort's curves must be told.
         origin: the name of the data and, where they are known, its cancer, platform and units.
     """
 
@@ -154,6 +161,7 @@ class Cohort(Patients):
     groups: Names | None = None
     time_unit: str | None = None
     flow: tuple[tuple[str, int], ...] = ()
+    cautions: tuple[str, ...] = ()
     origin: Origin = field(default_factory=Origin)
 
     def __post_init__(self) -> None:
@@ -168,6 +176,10 @@ class Cohort(Patients):
             raise InputError(
                 f"`time_unit` must be one of {', '.join(DAYS_IN)}; got {quoted(self.time_unit)}."
             )
+
+    def check(self, source: str) -> None:
+        super().check(source)
+        check_not_dates(f"{source}'s time", map(str, self.time))
 
     def _display(self) -> tuple[list[str], pd.DataFrame]:
         lines, table = super()._display()

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from gsmodels.arrays import Floats
-from gsmodels.data.scales import spread_rows
 from gsmodels.errors import InputError
 from gsmodels.text.messages import quoted
 
@@ -41,7 +40,7 @@ def check_headings(source: object, corner: str, columns: Sequence[str]) -> None:
 
 def look_like_cycles(values: Floats) -> bool:
     """Whether `[samples, genes]` values are too high for logs, and too alike for unlogged values."""
-    sample = spread_rows(values, 60)[:, :: 1 + values.shape[1] // 500]
+    sample = values[:: 1 + len(values) // 60, :: 1 + values.shape[1] // 500]
     sample = np.where((sample == 0) | (sample == 999), np.nan, sample)
     present = sample[sample == sample]
     if len(present) < max(_FEWEST_VALUES, sample.size / 4):

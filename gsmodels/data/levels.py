@@ -73,7 +73,8 @@ def known_levels(texts: Iterable[str], levels: Levels) -> dict[str, str]:
 
 def respelling_notes(column: object, given: Iterable[object], read: Iterable[object]) -> list[str]:
     """A sentence on the values that were read as another spelling, if any were."""
-    pairs = {(as_text(old), as_text(new)) for old, new in set(zip(given, read, strict=True)) if pd.notna(new)}
+    differing = {(old, new) for old, new in zip(given, read, strict=True) if old != new}
+    pairs = {(as_text(old), as_text(new)) for old, new in differing if pd.notna(new)}
     changed = [
         f"{quoted(old)} as {quoted(new)}"
         for old, new in sorted(pairs)

@@ -1,5 +1,6 @@
 """How values are read for a typed signature that names no scale."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from gsmodels.text.messages import a_few, counted
 
 _LEAST_WEIGHT = 0.5
 _ENOUGH_GENES = 400  # of a genome-wide signature, whose genes stand in for each other
+_FEWEST_VALUES = 10
 _TREATMENTS = {"counts": "taken as log2(1 + counts per million)", "tpm": "taken as log2(1 + x)"}
 
 
@@ -22,10 +24,12 @@ class ScaleFree:
     Attributes:
         weights: the size of each gene's coefficient.
         standardized: the values must be standardised within their cohort.
+        bounds: the position, `low` and `high` of each gene that has both.
     """
 
     weights: list[float]
     standardized: bool = False
+    bounds: Sequence[Sequence[float]] = ()
 
     def absence(self, source: str, genes: Names, found: Bools, given: Names) -> str:
         """A sentence on the `genes` that were not `found`. Refuses if they carry too much of the weight."""
@@ -49,7 +53,7 @@ class ScaleFree:
         if self.standardized and not (np.nanmedian(np.abs(values)) < 1.2 and np.nanmin(values) < 0):
             raise InputError("This score is for genes that are standardised in the cohort. Add --harmonize.")
         if whole.scale not in LINEAR:
-            return values, ()
+            return self._within_bounds(source, values), ()
         if whole.scale == "counts":
             if len(whole.genes) < MANY_GENES:
                 raise InputError(
@@ -59,4 +63,17 @@ class ScaleFree:
             sizes = np.nansum(whole.expression, axis=1, keepdims=True, dtype=float)
             values = values * (1e6 / np.maximum(sizes, 1))
         note = f"The signature names no scale, so the values are {_TREATMENTS[whole.scale]}."
-        return np.log2(1 + np.maximum(values, 0)).astype(np.float32), (note,)
+        return self._within_bounds(source, np.log2(1 + np.maximum(values, 0)).astype(np.float32)), (note,)
+
+    def _within_bounds(self, source: str, logs: Floats) -> Floats:
+        """Bounds that next to no value lies between would give every patient the same risk."""
+        columns, low, high = np.reshape(self.bounds, (-1, 3)).T
+        values = logs[:, columns.astype(int)]
+        count, outside = np.sum(values == values), np.sum((values < low) | (values > high))
+        if count >= _FEWEST_VALUES and outside > 0.9 * count:
+            raise InputError(
+                f"{source}: {outside:,} of {count:,} logged values lie outside the signature's low and high, "
+                "which would replace them. If those columns are confidence limits, delete them. If they are "
+                "bounds from another platform, add --harmonize."
+            )
+        return logs

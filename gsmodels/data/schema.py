@@ -12,16 +12,17 @@ from gsmodels.arrays import Bools, Floats, Names
 from gsmodels.data.background import Background
 from gsmodels.data.background_schema import BackgroundSchema
 from gsmodels.data.cohort import Cohort, Patients, Scale
-from gsmodels.data.gene_ids import locate
-from gsmodels.data.levels import Levels, as_levels
+from gsmodels.data.cycle_thresholds import check_not_cycles, look_like_cycles
+from gsmodels.data.gene_ids import alias_notes, locate
+from gsmodels.data.levels import Levels, as_levels, as_numbers, respelling_notes
 from gsmodels.data.origin import Origin
 from gsmodels.data.profile import Profile
 from gsmodels.data.scale_free import ScaleFree
-from gsmodels.data.scales import DESCRIPTIONS
+from gsmodels.data.scales import DESCRIPTIONS, LINEAR
 from gsmodels.data.time_units import DAYS_IN, follow_up
 from gsmodels.errors import InputError
 from gsmodels.stats.library_size import library_sizes
-from gsmodels.text.cells import Numbers, as_text
+from gsmodels.text.cells import as_text
 from gsmodels.text.messages import a_few, counted, quoted
 
 P = TypeVar("P", bound=Patients)
@@ -148,6 +149,15 @@ class InputSchema:
             f"mean ({a_few(absent)})."
         )
 
+    def check_not_cycles(self, source: str, values: Floats) -> None:
+        """Refuse qPCR cycle thresholds, unless the model's training values could pass for them as well."""
+        usual = self.profile.typical + np.outer([-1, 0, 1], self.profile.spread)
+        linear = self.scale in LINEAR
+        usual = np.exp2(usual) - 1 if linear else usual
+        # One or two samples don't show how little each gene varies.
+        if not (linear and len(values) < 3 and np.median(usual) < 50) and not look_like_cycles(usual):
+            check_not_cycles(source, values)
+
     def match_genes(self, patients: P, source: str = "The input") -> P:
         """The patients with the model's genes in its order, NaN for those they lack."""
         if patients.genes is self.genes or np.array_equal(patients.genes, self.genes):
@@ -161,7 +171,8 @@ class InputSchema:
             whole = replace(whole, columns=np.where(indices < 0, -1, whole.columns[indices]))
         elif len(patients.genes) > (indices >= 0).sum() * (1 if self.background else 2):
             whole = Background.of(patients.genes, patients.expression, indices)
-        matched = replace(patients, genes=self.genes, expression=expression, background=whole)
+        notes = (*patients.notes, *alias_notes(self.genes.tolist(), patients.genes.tolist(), indices))
+        matched = replace(patients, genes=self.genes, expression=expression, background=whole, notes=notes)
         return matched if (indices >= 0).all() else _noted(matched, absence)
 
     def _covariates(self, patients: Patients) -> pd.DataFrame:
@@ -259,7 +270,12 @@ class InputSchema:
             time = patients.time * DAYS_IN[str(patients.time_unit)] / DAYS_IN[self.time_unit]
             note = f"Converted the times from {patients.time_unit} to the model's unit, {self.time_unit}."
             patients = _noted(patients, note, time=time, time_unit=self.time_unit)
-        return replace(patients, covariates=self._covariates(patients), strata=self._strata(patients))
+        covariates, strata, notes = self._covariates(patients), self._strata(patients), list(patients.notes)
+        for name, column in covariates.items():
+            notes += respelling_notes(name, patients.covariates[name], column)
+        if strata is not None and patients.strata is not None:
+            notes += respelling_notes(strata.name, patients.strata, strata)
+        return replace(patients, covariates=covariates, strata=strata, notes=tuple(notes))
 
 
 def _typed(column: pd.Series, levels: Levels | None, what: str, samples: Names) -> Names:
@@ -270,4 +286,4 @@ def _typed(column: pd.Series, levels: Levels | None, what: str, samples: Names) 
         return as_levels(column.tolist(), levels, what, place)
     if pd.api.types.is_numeric_dtype(column):
         return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
-    return Numbers().parse([as_text(value) for value in column.where(column.notna(), None)], place)
+    return as_numbers([as_text(value) for value in column.where(column.notna(), None)], place)

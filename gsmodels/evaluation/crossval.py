@@ -82,6 +82,7 @@ def check_options(
 ) -> Cohort:
     """Refuse what can't be fitted. Returns the cohort without any patients that `options.source` has seen."""
     check_names(models)
+    cohort.check("The cohort")
     if (largest := max([options.panel_size or 0, *sizes])) > len(cohort.genes):
         raise InputError(
             f"A panel of {largest} genes can't be drawn from {len(cohort.genes)}. Ask for a smaller one."

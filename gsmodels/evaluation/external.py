@@ -12,6 +12,7 @@ from gsmodels.arrays import Floats
 from gsmodels.baselines.cox import kaplan_meier
 from gsmodels.calibration.prediction import Prediction, Predictor
 from gsmodels.data.cohort import Cohort
+from gsmodels.data.dates import check_not_dates
 from gsmodels.data.time_units import DAYS_IN
 from gsmodels.errors import InputError
 from gsmodels.evaluation.learners import held_out_by
@@ -79,6 +80,7 @@ class _Applied:
     @classmethod
     def of(cls, model: FittedModel, cohort: Cohort, harmonize: bool) -> "_Applied":
         schema = model.schema
+        schema.check_not_cycles("The cohort", cohort.expression)
         needed = [name for name in schema.covariates if name not in cohort.covariates]
         needed += [schema.strata_column] if schema.strata_column and cohort.strata is None else []
         if needed:
@@ -132,6 +134,7 @@ class Plan:
         times: Sequence[float] | None,
     ) -> "Plan":
         """`times` are in the first model's unit. A user's own kind of model takes the cohort as it is."""
+        check_not_dates("The cohort's time", map(str, cohort.time))
         fitted = {name: model for name, model in models.items() if isinstance(model, FittedModel)}
         unit = next(filter(None, (model.schema.time_unit for model in fitted.values())), None)
         if unit and cohort.time_unit not in (None, unit):

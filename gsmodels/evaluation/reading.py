@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.data.cohort import Cohort
+from gsmodels.data.levels import known_levels
 from gsmodels.data.schema import InputSchema
 from gsmodels.data.time_units import check_same_unit
 from gsmodels.errors import InputError
 from gsmodels.fitted.model import FittedModel
 from gsmodels.readers.cohort_list import Options, clinical_columns, covariates_of, read_with_columns
 from gsmodels.readers.read import read_cohort_for
-from gsmodels.text.cells import level_key
 from gsmodels.text.messages import a_few, quoted
 
 _ENOUGH_TO_TELL_THE_SCALE = 1000  # genes
@@ -110,8 +110,9 @@ def read_for_models(
 
 def _without_unseen(cohort: Cohort, categorical: Mapping[str, Sequence[str]]) -> Cohort:
     for name in (name for name in categorical if name in cohort.covariates):
-        column, known = cohort.covariates[name], set(map(level_key, categorical[name]))
-        if unseen := [level for level in column.dropna().unique() if level_key(level) not in known]:
+        column = cohort.covariates[name]
+        levels = column.dropna().unique().tolist()
+        if unseen := sorted(set(levels) - set(known_levels(levels, tuple(categorical[name])))):
             note = f"Counted {a_few(unseen)} of {quoted(name)} as missing: the model has not seen it."
             covariates = cohort.covariates.assign(**{name: column.mask(column.isin(unseen))})
             cohort = replace(cohort, covariates=covariates, notes=(*cohort.notes, note))

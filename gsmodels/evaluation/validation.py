@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gsmodels.calibration.prediction import Predictor
 from gsmodels.data.cohort import Cohort
+from gsmodels.data.levels import with_common_levels
 from gsmodels.errors import InputError
 from gsmodels.evaluation.external import Plan
 from gsmodels.evaluation.results import Validation
@@ -91,6 +92,7 @@ def validate(
     cohorts = without_repeats(cohorts if isinstance(cohorts, Mapping) else {"cohort": cohorts})
     if not opened or not cohorts:
         raise InputError("A validation needs at least one model and one cohort.")
+    cohorts = with_common_levels(cohorts)
     check_factors(cohorts, adjust, subgroups)
     plans = {}
     for name, cohort in cohorts.items():

@@ -41,6 +41,7 @@ def _tables(formula: Formula, curves: Curves) -> dict[str, pd.DataFrame]:
     about = {
         "gsmodels_version": __version__,
         **formula.about,
+        "cautions": " ".join(formula.notes),
         "origin": json.dumps(vars(formula.origin), ensure_ascii=False),
         "input_scale": formula.scale,
         "time_unit": formula.time_unit or "",
@@ -146,6 +147,7 @@ def _read_folder(folder: Path, genes: Formula, about: dict[str, str]) -> Formula
         "default_times": tuple(map(float, about["times"].split())),
         "time_unit": about["time_unit"] or None,
         "origin": Origin(**json.loads(about.get("origin", "{}"))),
+        "notes": tuple(filter(None, [about.get("cautions")])),
         "follow_up": float(about["long_follow_up"]),
     }
     if int(about["covariates"]):

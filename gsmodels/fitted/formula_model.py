@@ -43,6 +43,9 @@ def _schema(formula: Formula, encoder: CovariateEncoder) -> InputSchema:
     middle = np.nan_to_num((formula.column("low") + formula.column("high")) / 2)
     usual, spread = np.where(unknown, middle, formula.means), formula.column("training_sd", 1)
     lowest, highest = float(np.min(usual - 2 * spread)), float(np.max(usual + 3 * spread))
+    bounds = np.column_stack([np.arange(len(genes)), formula.column("low"), formula.column("high")])
+    bounds = bounds[np.isfinite(bounds).all(axis=1) & unknown]
+    scale_free = ScaleFree(formula.weights.tolist(), formula.standardized, bounds.tolist())
     return InputSchema(
         genes=genes,
         profile=Profile(formula.scale or "log", usual, spread, lowest, highest, False),
@@ -53,7 +56,7 @@ def _schema(formula: Formula, encoder: CovariateEncoder) -> InputSchema:
         strata=formula.strata,
         origin=formula.origin,
         background=background_of(formula.table, formula.library),
-        scale_free=None if formula.scale else ScaleFree(formula.weights.tolist(), formula.standardized),
+        scale_free=None if formula.scale else scale_free,
         without_mean=tuple(genes[unknown & (formula.weights > 0)]),
     )
 

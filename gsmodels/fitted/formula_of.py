@@ -152,5 +152,6 @@ def formula_of(model: FittedModel, times: Sequence[float] | None) -> Formula:
         time_unit=schema.time_unit,
         follow_up=two_digits(schema.follow_up),
         origin=schema.origin,
+        notes=model.cautions,
         about={"model": model.options.name, "prior_cancers": " ".join(sorted(cancers))} | linear.about,
     )

@@ -108,6 +108,8 @@ class FittedModel(Displayed):
             patients = read_patients(self.schema, patients, own_scale=harmonize, **options)
         elif options:
             raise InputError(f"{a_few(options)} is for reading a table, and these patients are read already.")
+        else:
+            self.schema.check_not_cycles("The input", patients.expression)
         return harmonized(self, patients) if harmonize else (self, self.schema.conform(patients))
 
     def batches(self, patients: Patients) -> Iterator[Batch]:

@@ -114,6 +114,7 @@ def recalibrate(
         raise InputError(
             "`clinical` and the reading options are for tables, and this cohort is read already."
         )
+    cohort.check("The cohort")
     told, cohort = len(cohort.notes), without_known(cohort, model.known, "the model")
     model, dropped = _on_measured_genes(model, cohort)
     cohort = _local_cohort(model, cohort)
@@ -155,6 +156,7 @@ def recalibrate(
             note,
             *small_strata_notes(strata, calibration.tables["follow_up"]),
         ),
+        cautions=tuple(dict.fromkeys((*model.cautions, *cohort.cautions))),
         no_curves="",
         recalibrated=True,
         files=(),

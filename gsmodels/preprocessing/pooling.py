@@ -164,6 +164,7 @@ def pool(cohorts: Mapping[str, Cohort], *, checked: bool = False) -> Pool:
     cohorts = dict(cohorts) if checked else without_repeats(cohorts)
     parts, first = list(cohorts.values()), next(iter(cohorts.values()))
     for name, cohort in cohorts.items():
+        cohort.check(f"Cohort {quoted(name)}")
         if len(cohort) < _FEWEST_PATIENTS:
             raise InputError(
                 f"Cohort {quoted(name)} has {counted(len(cohort), 'patient')}, too few to scale its genes "
@@ -203,5 +204,6 @@ def pool(cohorts: Mapping[str, Cohort], *, checked: bool = False) -> Pool:
         event=np.concatenate([cohort.event for cohort in parts]),
         groups=owners + groups if any(cohort.groups is not None for cohort in parts) else None,
         time_unit=first.time_unit,
+        cautions=tuple(dict.fromkeys(caution for cohort in parts for caution in cohort.cautions)),
     )
     return Pool(joined, cohorts)

@@ -25,7 +25,8 @@ from gsmodels.text.messages import counted, quoted
 class FollowUp:
     """The samples that remain, in canonical order, with their `indices` in the expression file.
 
-    `reading` says which values of the event column were taken for what.
+    `reading` says which values of the event column were taken for what, and `cautions` what follows
+    from that for the curves.
     """
 
     indices: list[int]
@@ -33,6 +34,7 @@ class FollowUp:
     time: Floats
     event: Bools
     reading: str
+    cautions: tuple[str, ...]
 
 
 def clinical_column(table: Table, name: str, option: str, endpoint: Endpoint, ledger: Ledger) -> int:
@@ -92,7 +94,7 @@ def read_follow_up(
         s for s, old, new in zip(records.samples, records.rows, latest.rows, strict=True) if old != new
     )
     ledger.note_each("Took the latest follow-up of {} with several rows", "sample", updated)
-    event, reading = read_events(latest, endpoint, codes)
+    event, reading, cautions = read_events(latest, endpoint, codes)
     check_events(latest, endpoint, event, ledger, value_stated=bool(event_values))
     time = read_times(latest, endpoint, event, lenient=lenient)
     lacking = {"no event status": np.isnan(event), "no follow-up time": np.isnan(time)}
@@ -122,4 +124,6 @@ def read_follow_up(
             "Name another column with --time."
         )
     kept = np.flatnonzero(keep).tolist()
-    return FollowUp([indices[at] for at in kept], records.take(kept), time[keep], event[keep] == 1, reading)
+    return FollowUp(
+        [indices[at] for at in kept], records.take(kept), time[keep], event[keep] == 1, reading, cautions
+    )

@@ -20,8 +20,9 @@ from gsmodels.data.scales import LARGEST_LOG, detect_scale, moments, spread_rows
 from gsmodels.data.schema import InputSchema
 from gsmodels.errors import InputError
 from gsmodels.readers.expression.gather import canonical_order
-from gsmodels.readers.expression.load import Expression
+from gsmodels.readers.expression.load import CONTROLS, Expression, blank
 from gsmodels.readers.expression.non_genes import leave_out_non_genes
+from gsmodels.readers.expression.other_rows import find_controls
 from gsmodels.readers.values import values_for_model, values_for_training
 from gsmodels.text.ledger import Ledger
 from gsmodels.text.messages import a_few
@@ -105,6 +106,8 @@ def cohort_from_frame(
         rows = canonical_order(expression.samples, list(range(len(frame))))
         clinical = clinical_from(frame.filter([*covariates, strata]).iloc[rows], covariates, strata)
         if named:
+            controls = find_controls(expression.genes, None, genes or ())
+            blank(expression.genes, controls, CONTROLS, "column", ledger)
             leave_out_non_genes(expression, rows, time[rows], event[rows], genes, ledger)
         if scale is None:
             names = np.array(expression.genes, dtype=object)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from gsmodels.data.cohort import Cohort, Patients
-from gsmodels.data.levels import as_levels
+from gsmodels.data.levels import as_levels, respelling_notes
 from gsmodels.data.origin import Origin
 from gsmodels.data.scales import parse_scale
 from gsmodels.data.schema import InputSchema
@@ -25,6 +25,7 @@ from gsmodels.readers.clinical.matching import Records, join, usable_samples
 from gsmodels.readers.expression.load import Expression
 from gsmodels.readers.expression.matrix import Axis
 from gsmodels.readers.expression.non_genes import leave_out_non_genes
+from gsmodels.readers.expression.other_rows import leave_out_calls
 from gsmodels.readers.follow_up import clinical_column, read_follow_up
 from gsmodels.readers.formats.opening import Source, path_of
 from gsmodels.readers.formats.tables import Table
@@ -95,6 +96,7 @@ def _model_columns(
         strata = pd.Series(
             as_levels(cells.texts, schema.strata, "stratum", cells.place), name=schema.strata_column
         )
+        ledger.notes += respelling_notes(schema.strata_column, cells.texts, strata)
     covariates = known_covariates(
         records, schema.covariates, ledger, unseen_as_missing=request.unseen_as_missing
     )
@@ -139,6 +141,7 @@ def _read_cohort(request: _Request, schema: InputSchema | None) -> Cohort:
     stated_unit = request.time_unit or ("days" if request.dataset else None)
     unit, how = find_unit(table.source, table.names[endpoint.time], stated_unit, found.time)
     ledger.note(_outcome_note(table, endpoint, how, found.reading))
+    ledger.notes += found.cautions
     declared = schema.genes.tolist() if schema else None
     if request.genes is not None:
         declared = read_gene_list(request.genes, Ledger())
@@ -176,6 +179,7 @@ def _read_cohort(request: _Request, schema: InputSchema | None) -> Cohort:
         event=found.event,
         groups=groups,
         time_unit=unit,
+        cautions=found.cautions,
         flow=(("Samples read", read), *ledger.dropped),
         origin=request.origin,
     )
@@ -284,6 +288,7 @@ def read_patients(
     )
     found, table = request.open(schema, ledger)
     indices = usable_samples(found, ledger)
+    leave_out_calls(found.source, found.genes, found.values, set(schema.genes), ledger, stop=False)
     if own_scale:
         patients = values_for_training(found, indices, parse_scale(scale), None, ledger)
     else:

@@ -73,6 +73,7 @@ def values_for_model(
         patients = schema.conform_genes(patients, expression.source)
     else:
         scale, (samples, genes, values) = stated or schema.scale, _gathered(expression, indices)
+        schema.check_not_cycles(expression.source, values)
         genes, values = merge_duplicates(genes, values, scale, ledger)
         patients = Patients(samples=samples, genes=genes, expression=values, scale=scale)
         patients = schema.match_genes(patients, expression.source)

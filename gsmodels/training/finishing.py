@@ -186,6 +186,7 @@ def finish(
             *replicate_notes(folded.cohort),
             *small_strata_notes(model.schema.strata, model.parts.calibration["follow_up"]),
         ),
+        cautions=folded.cohort.cautions,
         associations=GeneAssociations.learn(folded.cohort, every_gene, folded.seed).rounded(),
         summaries=model.summaries | summaries,
     )

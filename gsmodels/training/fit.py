@@ -96,6 +96,7 @@ def fit(
         (200, 1)
     """
     options = options or FitOptions()
+    cohort.check("The cohort")
     return train_panels(cohort, options, [options.panel_size], progress=progress, workers=workers)[0]
 
 

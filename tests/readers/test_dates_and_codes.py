@@ -1,9 +1,12 @@
 """Dates are no follow-up times, and a third status is censored only on the user's word."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import gsmodels
 from gsmodels.data.dates import check_not_dates
 from gsmodels.data.frames import clinical_from, outcomes_from
 from gsmodels.errors import InputError
@@ -96,3 +99,18 @@ def test_the_gene_unk_and_the_category_known_are_not_missing(study):
     cohort = study.read(covariates="primary", gene_map=pd.Series({"TP53": "UNK"}))
     assert "UNK" in cohort.genes
     assert cohort.covariates["primary"].notna().all()
+
+
+def test_a_cohort_that_a_program_made_has_no_dates_either(study):
+    with pytest.raises(InputError, match="The cohort's time holds dates"):
+        gsmodels.fit(replace(study.read(), time=SPELLINGS["spreadsheet"].to_numpy()))
+
+
+def test_a_model_says_that_its_curves_ignore_the_other_deaths(make_study):
+    study = make_study(patients=36)
+    study.outcomes(time=study.time, status=[0, 1, 1, 2, 1, 1] * 6)
+    cohort = study.read(censored_value=2)
+    typed = gsmodels.Signature.of_table(pd.DataFrame({"gene": ["MYC"], "coefficient": [-0.1]}))
+    for model in gsmodels.fit(cohort, gsmodels.FitOptions("ridge-cox")), gsmodels.recalibrate(typed, cohort):
+        for each in model, model.signature():
+            assert "curves ignore those deaths" in " ".join(each.predict(cohort).notes())

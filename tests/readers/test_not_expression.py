@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import gsmodels
 from gsmodels.data.cycle_thresholds import look_like_cycles
 from gsmodels.data.schema import InputSchema
+from gsmodels.errors import InputError
 from gsmodels.readers.read import read_cohort, read_patients
 
 
@@ -117,3 +119,34 @@ def test_a_class_column_marks_controls_and_a_model_keeps_those_it_has(study):
     assert "Left out 2 rows of controls" in study.check(cohort)
     older = InputSchema.learn(replace(cohort, genes=np.array(["AFFX-x_at", *study.genes[1:]], dtype=object)))
     np.testing.assert_array_equal(read_patients(older, frame).expression, study.values)
+
+
+def test_no_way_in_takes_cycle_thresholds(study):
+    cohort = study.read()
+    cycles = replace(cohort, expression=36 - cohort.expression)
+    typed = gsmodels.Signature.of_table(pd.DataFrame({"gene": ["MYC", "TP53"], "coefficient": [1, -1]}))
+    table = 36 - study.expression
+    calls = [
+        lambda: gsmodels.fit(cycles),
+        lambda: gsmodels.cross_validate(cycles, ["ridge-cox"]),
+        lambda: gsmodels.fit_cohorts(
+            {"logs": cohort.take(np.arange(30)), "ct": cycles.take(np.arange(30, 60))}
+        ),
+        lambda: gsmodels.validate({"typed": typed}, {"ct": cycles}),
+        lambda: gsmodels.recalibrate(typed, cycles),
+        lambda: typed.predict(cycles),
+        lambda: typed.predict(table, harmonize=True),
+        lambda: typed.explain(table),
+        lambda: read_patients(InputSchema.learn(cohort), table, scale="tpm"),
+    ]
+    for call in calls:
+        with pytest.raises(InputError, match="qPCR cycle thresholds"):
+            call()
+
+
+@pytest.mark.parametrize("patients", [1, 60])
+def test_a_prediction_does_not_average_calls_in(study, patients):
+    table = with_rows(study.expression, {"TP53": [1, 0] * 30}).iloc[:, :patients]
+    found = read_patients(InputSchema.learn(study.read()), table)
+    np.testing.assert_array_equal(found.expression, study.values[:patients])
+    assert "calls, not expression ('TP53')" in " ".join(found.notes)

@@ -1,8 +1,10 @@
 """Signatures as R writes them and as papers print them. The R samples have R 4's layout, with our numbers."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import gsmodels
 from gsmodels.data.gene_ids import alias_notes, locate
 from gsmodels.errors import InputError
 from gsmodels.readers.signature_table import load_signature_table, parse_signature
@@ -126,3 +128,12 @@ def test_a_name_is_the_gene_that_it_plainly_means_and_each_alias_is_said():
     assert places.tolist() == [1, 2, -1, 4, 5, 6]
     (note,) = alias_notes(wanted, among, places)
     assert note.endswith("read YAP as YAP1, Ki-67 as MKI67, ERBB2 as HER2.")
+
+
+def test_a_prediction_names_each_alias_and_refuses_bounds_that_hold_no_value(study):
+    typed = pd.DataFrame({"gene": ["p53", "MYC"], "coefficient": [0.2, -0.1]})
+    _, patients = gsmodels.Signature.of_table(typed).prepare(study.expression)
+    assert "read p53 as TP53" in " ".join(patients.notes)
+    limits = gsmodels.Signature.of_table(typed.assign(low=[1.3, 0.5], high=[2.0, 0.8]))
+    with pytest.raises(InputError, match="24 of 24 logged values lie outside"):
+        limits.predict(study.expression)

@@ -62,8 +62,10 @@ def _event_levels(cells: Cells, levels: dict[str, str], name: str, endpoint: str
     return {level for level, meaning in meanings.items() if meaning not in NO_EVENT}
 
 
-def read_events(records: Records, endpoint: Endpoint, codes: StatedCodes) -> tuple[Floats, str]:
-    """1 for an event, 0 for censoring and NaN where missing; and which values were taken for which."""
+def read_events(
+    records: Records, endpoint: Endpoint, codes: StatedCodes
+) -> tuple[Floats, str, tuple[str, ...]]:
+    """1 for an event, 0 for censoring and NaN where missing; which values were which; and any caution."""
     cells, name = records.column(endpoint.event), records.table.names[endpoint.event]
     where = f"{records.table.source}, column {quoted(name)}"
     levels = {text: level_of(text) for text in sorted(set(cells.texts)) if text}
@@ -90,13 +92,12 @@ def read_events(records: Records, endpoint: Endpoint, codes: StatedCodes) -> tup
     marks = a_few((text for level, text in spelling.items() if level in chosen), 8)
     others = a_few((text for level, text in spelling.items() if level not in chosen), 8)
     reading = f"{marks} is the event" + (f" and {others} is censored" if others else "")
-    if third:
-        reading += (
-            f". If {a_few(sorted(third), 8)} includes deaths from other causes, the survival curves ignore "
-            "those deaths, and so overstate the chance of the event"
-        )
+    caution = (
+        f"Follow-up with {a_few(sorted(third), 8)} in {quoted(name)} was censored. If that includes deaths "
+        "from other causes, the survival curves ignore those deaths, and so overstate the event's chance."
+    )
     events = [levels[text] in chosen if text else np.nan for text in cells.texts]
-    return np.array(events, dtype=np.float64), reading
+    return np.array(events, dtype=np.float64), reading, (caution,) if third else ()
 
 
 def _times(records: Records, endpoint: Endpoint, events: Floats) -> tuple[Floats, list[Cells]]:

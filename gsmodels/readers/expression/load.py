@@ -25,6 +25,7 @@ from gsmodels.text.cells import Numbers, is_missing_gene, is_number, name_keys
 from gsmodels.text.ledger import Ledger
 from gsmodels.text.messages import quoted
 
+CONTROLS = "Left out {} of controls or other data, not genes"
 _NO_ID = frozenset(["", "na", "nan"])
 _SUMMARIES = headings.TOTALS | headings.UNASSIGNED
 
@@ -118,7 +119,7 @@ def _orientation(matrix: Matrix, evidence: list[tuple[float, float]]) -> Axis:
     return "rows" if len(matrix.labels) > len(matrix.columns) else "columns"
 
 
-def _blank(names: list[str], indices: Collection[int], rule: str, noun: str, ledger: Ledger) -> None:
+def blank(names: list[str], indices: Collection[int], rule: str, noun: str, ledger: Ledger) -> None:
     ledger.note_each(rule, noun, (names[at] for at in indices))
     for at in indices:
         names[at] = ""
@@ -133,12 +134,12 @@ def _gene_names(
 ) -> tuple[list[str], bool]:
     """The genes, with "" for what is none; and whether follow-up stood among them."""
     ids, keys = list(ids), name_keys(ids)
-    _blank(ids, _places(keys, _NO_ID), "Left out {} without a gene id", noun, ledger)
-    _blank(ids, _places(keys, _SUMMARIES), "Left out {} of totals or unassigned reads", noun, ledger)
-    _blank(ids, controls, "Left out {} of controls or other data, not genes", noun, ledger)
+    blank(ids, _places(keys, _NO_ID), "Left out {} without a gene id", noun, ledger)
+    blank(ids, _places(keys, _SUMMARIES), "Left out {} of totals or unassigned reads", noun, ledger)
+    blank(ids, controls, CONTROLS, noun, ledger)
     outcomes = outcome_columns(ids, keys)
     clinical = outcomes.union(_places(keys, headings.ANNOTATION))
-    _blank(ids, clinical, "Left out {} of clinical data among the genes", noun, ledger)
+    blank(ids, clinical, "Left out {} of clinical data among the genes", noun, ledger)
     genes, restored, ambiguous = undo_dates(plain_ids(ids))
     ledger.note_each("Restored {} that Excel had turned into dates", "gene symbol", restored)
     ledger.note_each("Left out {} that Excel made of either MARC or MARCH", "date", ambiguous)
@@ -240,7 +241,7 @@ def orient(
             )
             raise InputError(f"{place}: there are values but no sample id. Add the id, or delete them.")
     totals = _places(name_keys(sample_ids), headings.TOTALS)
-    _blank(sample_ids, totals, "Left out {} among the samples", "total", ledger)
+    blank(sample_ids, totals, "Left out {} among the samples", "total", ledger)
     controls = find_controls(gene_ids, labels if noun == "row" else None, model_genes)
     gene_names, among_genes = _gene_names(gene_ids, controls, noun, gene_map, ledger)
     return Expression(
