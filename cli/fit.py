@@ -76,4 +76,4 @@ def command(
         cohort = in_content_order(cohort)  # here, so that the fit doesn't hold a second copy
         fitted = gsmodels.fit(cohort, options, progress=True, workers=workers)
     fitted.save(output)
-    say(*fitted.notes, f"Wrote the model to {out}.")
+    say(*fitted.sample_notes, *fitted.notes, f"Wrote the model to {out}.")

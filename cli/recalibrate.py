@@ -29,4 +29,4 @@ def command(model: Path, out: Path, overwrite: bool, cohort_source: dict[str, An
     say(*cohort.notes, *fitted.cautions)
     recalibrated = gsmodels.recalibrate(fitted, cohort)
     recalibrated.save(output)
-    say(*recalibrated.notes, f"Wrote the model to {out}.")
+    say(*recalibrated.sample_notes, *recalibrated.notes, f"Wrote the model to {out}.")

@@ -285,7 +285,7 @@ class Pretrained(SurvivalPredictor):
         time, event = outcomes_from(y, len(patients))
         cohort = Cohort(**vars(patients), time=time, event=event)
         unseen = without_known(cohort, self.model_.known, "the model")
-        for note in unseen.notes[len(cohort.notes) :]:
+        for note in unseen.notes_since(cohort):
             warnings.warn(note, stacklevel=2)
         return harrell_c(
             unseen.time, unseen.event, self.model_.predict(unseen, ()).risk, unseen.stratum_codes

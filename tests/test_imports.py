@@ -78,7 +78,16 @@ def test_every_name_that_a_page_shows_can_be_imported(page):
     assert [name for name in sorted(shown(page)) if not exists(name)] == []
 
 
+def test_every_function_and_class_that_a_page_shows_is_at_the_top_level():
+    import gsmodels
+
+    keras_side = ("layers", "losses", "models", "callbacks", "saved_models")
+    names = {name.split(".")[1] for page in PAGES for name in shown(page) if page.name != "CONTRIBUTING.md"}
+    assert names - {*keras_side} <= set(dir(gsmodels))
+    assert all(callable(getattr(gsmodels, name)) for name in gsmodels.__all__)
+
+
 def test_names_are_found_in_prose_code_and_tables():
-    expected = {"errors.InputError", "layers.GeneAttention", "losses.MTLRLikelihood", "read_cohort_for"}
+    expected = {"InputError", "layers.GeneAttention", "losses.MTLRLikelihood", "read_cohort_for"}
     assert {f"gsmodels.{name}" for name in expected} <= shown(ROOT / "docs/api.md")
     assert not exists("gsmodels.layers.Absent")

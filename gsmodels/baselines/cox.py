@@ -15,6 +15,7 @@ from gsmodels.errors import InputError
 from gsmodels.fitted.building import calibrated_model
 from gsmodels.fitted.model import FittedModel
 from gsmodels.fitted.options import CUSTOM, FitOptions
+from gsmodels.genes.table import gene_table
 from gsmodels.preprocessing.features import GeneFeatures
 from gsmodels.preprocessing.folded import FoldedCohort
 from gsmodels.stats.curves import KaplanMeier
@@ -41,10 +42,15 @@ class Design:
         genes = GeneMatrix(features.transform(train.expression), features.spread, [])
         return cls(FoldedCohort(train, folds, seed, "float32"), features, genes)
 
-    def model(self, name: str, terms: Terms) -> FittedModel:
-        """The linear model with these terms."""
-        folded, options = self.folded, FitOptions(name, CUSTOM)
-        return calibrated_model(folded, folded.cohort, self.features, terms.final(), terms.scores, options)
+    def model(self, name: str, terms: Terms, *, selects: bool = False) -> FittedModel:
+        """The linear model with these terms. One that `selects` lists the genes that have a weight."""
+        folded, final, options = self.folded, terms.final(), FitOptions(name, CUSTOM)
+        model = calibrated_model(folded, folded.cohort, self.features, final, terms.scores, options)
+        effects = model.parts.calibration["slope"] * final["gene_weights"].mean(axis=1) * self.features.spread
+        selected = np.flatnonzero(effects * selects)
+        return replace(
+            model, gene_table=gene_table(model.schema.genes, abs(effects), effects, selected, [], {})
+        )
 
 
 def ridge_cox_terms(folded: FoldedCohort, genes: GeneMatrix) -> Terms:

@@ -1,7 +1,6 @@
 """scikit-survival's models as baselines. Strata enter them as indicator columns, beside the covariates."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,6 @@ from gsmodels.blend.terms import GeneMatrix, Terms
 from gsmodels.data.cohort import Cohort, Patients
 from gsmodels.data.schema import InputSchema
 from gsmodels.fitted.model import FittedModel
-from gsmodels.genes.table import gene_table
 from gsmodels.preprocessing.folded import FoldedCohort
 from gsmodels.stats.concordance import harrell_c
 from gsmodels.stats.ridge import principal_scores
@@ -158,20 +156,15 @@ def coxnet_panel_terms(folded: FoldedCohort, matrix: GeneMatrix, sizes: Sequence
     return [_terms(folded, matrix, weights[:, index]) for index in range(len(sizes))]
 
 
-def _with_genes(design: Design, terms: Terms) -> FittedModel:
-    model, weights = design.model("coxnet", terms), terms.final()["gene_weights"][:, 0]
-    table = gene_table(model.schema.genes, np.abs(weights), weights, np.flatnonzero(weights), [], {})
-    return replace(model, gene_table=table)
-
-
 def coxnet(train: Cohort, seed: int = 0) -> FittedModel:
     design = Design.of(train, seed, standardize=True)
-    return _with_genes(design, coxnet_terms(design.folded, design.genes))
+    return design.model("coxnet", coxnet_terms(design.folded, design.genes), selects=True)
 
 
 def coxnet_panels(train: Cohort, seed: int, sizes: Sequence[int]) -> list[FittedModel]:
     design = Design.of(train, seed, standardize=True)
-    return [_with_genes(design, terms) for terms in coxnet_panel_terms(design.folded, design.genes, sizes)]
+    panels = coxnet_panel_terms(design.folded, design.genes, sizes)
+    return [design.model("coxnet", terms, selects=True) for terms in panels]
 
 
 def random_survival_forest(train: Cohort, seed: int = 0) -> Baseline:

@@ -81,6 +81,10 @@ class Patients(Displayed):
         """Refuse what the readers would, in patients that a program put together."""
         check_not_cycles(source, self.expression)
 
+    def notes_since(self, earlier: Patients) -> tuple[str, ...]:
+        """What was noted on the way from `earlier` to these patients."""
+        return tuple(note for note in self.notes if note not in earlier.notes)
+
     @property
     def stratum_codes(self) -> Ints:
         """Each sample's index among the sorted strata; all 0 without strata."""

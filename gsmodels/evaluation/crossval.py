@@ -155,7 +155,7 @@ def cross_validate(
     factors = Factors.of(cohort, adjust or given, subgroups, clinical)
     check_found(factors.adjust, list(factors.table), "--adjust")
     check_found(factors.subgroups, list(factors.table), "--subgroups")
-    notes += cohort.notes[len(offered.notes) :]
+    notes += cohort.notes_since(offered)
     if isinstance(splits, Sequence) and len(cohort) < len(offered):
         raise InputError(
             "The splits hold patients that the source was trained on. Split `options.usable(cohort)`."

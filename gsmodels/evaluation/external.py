@@ -231,7 +231,7 @@ class Plan:
             if not isinstance(model := applied.model, FittedModel):
                 continue
             (fold,), match, size = results.held_out[name], applied.match, self.roles[name].panel_size
-            if len(table := model.gene_table):
+            if (table := model.gene_table)["selected"].any():
                 genes.append(table[table["selected"]].assign(model=name)[["model", *table.columns]])
             absent = match.absent if match else np.isnan(applied.patients.expression).all(axis=0)
             counts = {"genes": absent.size, "absent": absent.sum()}

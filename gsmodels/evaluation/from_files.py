@@ -44,7 +44,8 @@ def _unselected(cohort: Cohort, source: Options) -> Cohort:
         return cohort
     kept = set(others.samples)
     cohort = cohort.take(np.flatnonzero([sample in kept for sample in cohort.samples]))
-    return replace(cohort, notes=(*cohort.notes, others.notes[-1]), flow=(*cohort.flow, others.flow[-1]))
+    steps = (step for step in others.flow if step not in whole.flow)
+    return replace(cohort, notes=(*cohort.notes, *others.notes_since(whole)), flow=(*cohort.flow, *steps))
 
 
 def _gene_list(source: Options) -> str | None:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 
+import numpy as np
+
 from gsmodels.calibration.prediction import Prediction, Predictor
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
@@ -57,12 +59,11 @@ def held_out_by(model: Predictor, prediction: Prediction) -> HeldOut:
     result = HeldOut.of(prediction)
     if not isinstance(model, FittedModel):
         return result
-    if model.prior_share is not None:
-        result = replace(result, prior_share=model.prior_share)
-    if model.gene_table.empty:
-        return result
     top = model.gene_table[model.gene_table["selected"]]
-    return replace(result, genes=top["gene"].to_numpy(str), directions=top["direction"].to_numpy(str))
+    share = np.nan if model.prior_share is None else model.prior_share
+    return replace(
+        result, genes=top["gene"].to_numpy(str), directions=top["direction"].to_numpy(str), prior_share=share
+    )
 
 
 def _fit_network_panels(

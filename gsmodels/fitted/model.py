@@ -62,6 +62,7 @@ class FittedModel(Displayed):
         gene_table: what `gsmodels genes` writes.
         known: records of the patients that the model, or one that it borrowed from, has seen.
         notes: what the fit dropped and decided, as sentences.
+        sample_notes: those that name a sample. They are never saved.
         cautions: what anyone who applies it is told.
         no_curves: why it gives risks alone; empty for a model that gives survival too.
         guard: give a sample that is unlike the training data a risk, but no survival or risk group.
@@ -81,6 +82,7 @@ class FittedModel(Displayed):
     default_times: tuple[float, ...] = ()
     known: tuple[Record, ...] = ()
     notes: tuple[str, ...] = ()
+    sample_notes: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
     no_curves: str = ""
     guard: bool = True

@@ -115,7 +115,7 @@ def recalibrate(
             "`clinical` and the reading options are for tables, and this cohort is read already."
         )
     cohort.check("The cohort")
-    told, cohort = len(cohort.notes), without_known(cohort, model.known, "the model")
+    offered, cohort = cohort, without_known(cohort, model.known, "the model")
     model, dropped = _on_measured_genes(model, cohort)
     cohort = _local_cohort(model, cohort)
     local = _rescaled(model, cohort)
@@ -136,10 +136,9 @@ def recalibrate(
     unit = np.where(model.parts.deviations > 0, 1, local.parts.deviations) * used
     change = pd.Series(unit * tables["slope"] / model.parts.calibration["slope"], model.schema.genes)
     table = model.gene_table.copy()
-    if len(table):
-        factor = change.reindex(table["gene"], fill_value=0).to_numpy()
-        table[["score", "effect"]] = significant(table[["score", "effect"]].to_numpy() * factor[:, None])
-        table = table.sort_values(["selected", "score"], ascending=False, kind="stable", ignore_index=True)
+    factor = change.reindex(table["gene"], fill_value=0).to_numpy()
+    table[["score", "effect"]] = significant(table[["score", "effect"]].to_numpy() * factor[:, None])
+    table = table.sort_values(["selected", "score"], ascending=False, kind="stable", ignore_index=True)
     note = (
         f"Recalibrated on {len(cohort):,} patients with {cohort.event.sum():,} events, and "
         f"{used.sum():,} of the model's {len(used):,} genes."
@@ -151,12 +150,12 @@ def recalibrate(
         default_times=default_times(cohort),
         known=(*model.known, KnownPatients.learn(cohort)),
         notes=(
-            *cohort.notes[told:],
             *dropped,
             note,
             *small_strata_notes(strata, calibration.tables["follow_up"]),
         ),
         cautions=tuple(dict.fromkeys((*model.cautions, *cohort.cautions))),
+        sample_notes=cohort.notes_since(offered),
         no_curves="",
         recalibrated=True,
         files=(),

@@ -140,4 +140,6 @@ def with_stand_ins(model: FittedModel, patients: P, match: GeneMatch | None = No
         excess = np.log2(1 + conformed.expression) - np.log2(1 + values)
         values *= np.exp2(moments(excess[:, ~match.absent].T)[0])[:, None]
     expression = np.where(match.predicted, values, conformed.expression)
-    return replace(conformed, expression=expression, notes=(*conformed.notes, match.notes[-1]))
+    return replace(
+        conformed, expression=expression, notes=tuple(dict.fromkeys((*conformed.notes, *match.notes)))
+    )

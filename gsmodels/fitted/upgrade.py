@@ -130,5 +130,6 @@ def upgraded(model: FittedModel, metadata: dict[str, Any]) -> FittedModel:
         parts=parts,
         summaries=summaries,
         associations=None if stored is None else _associations(stored, table["gene"].to_numpy()),
+        notes=tuple(note for note in model.notes if "likely replicate" not in note),  # it names samples
         recalibrated=any(note.startswith("Recalibrated on") for note in model.notes),
     )

@@ -146,18 +146,12 @@ def with_covariates(options: Options, columns: Sequence[str]) -> Options:
 
 def read_with_columns(options: Options, columns: Sequence[str]) -> Cohort:
     """A cohort with exactly these clinical columns as its covariates, whether a model uses them or not."""
-    given = covariates_of(options)
     try:
-        cohort = read_cohort(**with_covariates(options, columns))
+        return read_cohort(**with_covariates(options, columns))
     except InputError as error:
         if options.get("covariates") or not columns:
             raise
         raise InputError(str(error).replace("--covariates", "--adjust and --subgroups")) from error
-    if set(columns) <= set(given):
-        return cohort
-    return replace(
-        cohort, notes=tuple(note.replace("Covariates:", "Clinical columns:") for note in cohort.notes)
-    )
 
 
 def check_found(wanted: Sequence[str], found: Sequence[str], option: str) -> None:

@@ -183,10 +183,10 @@ def finish(
         ),
         notes=(
             *notes,
-            *replicate_notes(folded.cohort),
             *small_strata_notes(model.schema.strata, model.parts.calibration["follow_up"]),
         ),
         cautions=folded.cohort.cautions,
+        sample_notes=replicate_notes(folded.cohort),
         associations=GeneAssociations.learn(folded.cohort, every_gene, folded.seed).rounded(),
         summaries=model.summaries | summaries,
     )

@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -109,3 +110,13 @@ def test_the_times_of_the_curves_are_no_patients_own(model):
         *range(0, 10_000, 100),
         COHORT.time.max(),
     }
+
+
+def test_a_note_that_names_samples_is_told_but_not_saved(tmp_path):
+    cohort = gsmodels.simulate(120, 200, planted=2, effect=1).cohort
+    cohort = replace(cohort.take(np.r_[0:120, 7]), samples=[f"secret{n}" for n in range(121)])
+    model = gsmodels.fit(cohort.take(np.r_[0:60, 120]), gsmodels.FitOptions("ridge-cox"))
+    for name, each in {"fitted": model, "local": gsmodels.recalibrate(model, cohort)}.items():
+        assert "secret" in " ".join(each.sample_notes)
+        each.save(tmp_path / name)
+        assert not any(b"secret" in path.read_bytes() for path in (tmp_path / name).iterdir())

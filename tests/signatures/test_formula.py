@@ -233,3 +233,11 @@ def test_options_that_would_be_ignored_and_damaged_folders_are_refused(run, case
     assert "terms alone" in run("predict", copy / "signature.csv", *made.files[:2], *out).stderr
     (copy / "covariates.csv").unlink()
     assert "covariates.csv is missing" in run("predict", copy, *made.files, *out, ok=False).stderr
+
+
+def test_an_estimator_can_lift_a_formulas_guard(case):
+    made = case("log")
+    shifted = pd.DataFrame(made.new.expression - 2, columns=made.new.genes)
+    for guard in True, False:
+        curves = gsmodels.Pretrained(made.folder, guard=guard).predict_survival_function(shifted, True)
+        assert (np.isnan(curves).all(axis=1).mean() > 0.8) == guard

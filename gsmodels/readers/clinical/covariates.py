@@ -58,7 +58,7 @@ def learn_covariates(
         missing = cells.texts.count("")
         described.append(f"{name} ({kind}{f'; {missing:,} missing' if missing else ''})")
     if described:
-        ledger.note(f"Covariates: {', '.join(described)}.")
+        ledger.note(f"Clinical columns: {', '.join(described)}.")
     return pd.DataFrame(found)
 
 
