@@ -91,3 +91,33 @@ def test_names_are_found_in_prose_code_and_tables():
     expected = {"InputError", "layers.GeneAttention", "losses.MTLRLikelihood", "read_cohort_for"}
     assert {f"gsmodels.{name}" for name in expected} <= shown(ROOT / "docs/api.md")
     assert not exists("gsmodels.layers.Absent")
+
+
+def test_the_modules_that_earlier_manuals_show_still_have_their_names():
+    homes = {
+        "data.cohort": "Cohort Patients",
+        "errors": "InputError",
+        "evaluation.external": "evaluate_model",
+        "evaluation.learners": "Learner",
+        "evaluation.leave_one_out": "leave_one_cohort_out",
+        "evaluation.runner": "Runner",
+        "evaluation.validation": "validate",
+        "fitted.explanation": "explain",
+        "fitted.harmonize": "predict_harmonized",
+        "fitted.queries": "pathways",
+        "fitted.signature": "Signature",
+        "fitted.signature_of": "signature_of",
+        "fitted.tissues": "reject_tissues",
+        "readers.cohort_list": "measured_in read_cohorts",
+        "report.folder": "summary_text write_evaluation write_validation",
+        "report.signature_folder": "write_signature",
+        "serving.request": "request_body",
+        "stats.meta_analysis": "random_effects",
+        "training.pooled": "fit_cohorts",
+        "training.prediction": "Prediction",
+    }
+    for module, names in homes.items():
+        for name in names.split():
+            assert pkgutil.resolve_name(f"gsmodels.{module}.{name}") is pkgutil.resolve_name(
+                f"gsmodels.{name}"
+            )
