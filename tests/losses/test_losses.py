@@ -19,7 +19,9 @@ def value_and_gradient(loss, y_true, scores):
         import jax
 
         both = jax.jit(jax.value_and_grad(lambda y, own: loss(y, own), argnums=1))
-        value, gradient = COMPILED.setdefault(str(loss.get_config()), both)(y_true, scores)
+        value, gradient = COMPILED.setdefault(str(loss.get_config() | {"name": type(loss)}), both)(
+            y_true, scores
+        )
     elif keras.backend.backend() == "torch":
         value = loss(y_true, scores.requires_grad_())
         value.backward()
