@@ -17,12 +17,12 @@ from gsmodels.text.messages import a_few, quoted
 Levels = tuple[str, ...]
 
 _ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4"}
-# A Roman numeral must stand apart from any word but these, or `hiv` would be H4.
+# Only these words may go unsaid: `over 3` is not 3.
 _RANKED = re.compile(
-    r"(?P<word>[a-z _-]*?)[ _-]?"
-    r"(?P<rank>(?<!-)\d|(?:(?<![a-z])|(?<=stage)|(?<=grade)|(?<=who)|(?<=^g))(?:iv|i{1,3}))(?P<part>[a-c]\d?)?"
+    r"(?:(?:who|figo|ajcc|uicc|tnm|ecog|pathologic(?:al)?|histologic(?:al)?|clinical|tumou?r)[ _-]?)*"
+    r"(?:(?P<word>stage|grade|g|[cpy]{0,2}[tnm]|(?:sub)?type|class|group|cluster)[ _.-]{0,2})?"
+    r"(?P<rank>\d|iv|i{1,3})(?P<part>[a-c]\d?)?"
 )
-_AUTHORITIES = re.compile(r"who|figo|ajcc|uicc|[ _-]")
 _SYNONYMS = {"m": "male", "f": "female", "y": "yes", "true": "yes", "n": "no", "false": "no"}
 _SYNONYMS |= {"pos": "positive", "+": "positive", "neg": "negative", "-": "negative"}
 _SYNONYMS |= {"wt": "wildtype", "mut": "mutant", "mutated": "mutant"}
@@ -32,7 +32,7 @@ def _parts(text: str) -> tuple[str, str]:
     """What a category is a rank of, if it says, and the rest: `stage` and `3a` for `Stage IIIA`."""
     key = level_key(text)
     if ranked := _RANKED.fullmatch(key):
-        word = _AUTHORITIES.sub("", ranked["word"])
+        word = ranked["word"] or ""
         return "grade" if word == "g" else word, _ROMAN.get(ranked["rank"], ranked["rank"]) + (
             ranked["part"] or ""
         )

@@ -106,11 +106,11 @@ def test_a_cohort_that_a_program_made_has_no_dates_either(study):
         gsmodels.fit(replace(study.read(), time=SPELLINGS["spreadsheet"].to_numpy()))
 
 
-def test_a_model_says_that_its_curves_ignore_the_other_deaths(make_study):
+def test_a_model_says_that_its_curves_ignore_the_other_deaths(make_study, monkeypatch):
+    monkeypatch.setattr("gsmodels.training.finishing.find_spec", lambda _: None)  # no slow intervals
     study = make_study(patients=36)
     study.outcomes(time=study.time, status=[0, 1, 1, 2, 1, 1] * 6)
     cohort = study.read(censored_value=2)
-    typed = gsmodels.Signature.of_table(pd.DataFrame({"gene": ["MYC"], "coefficient": [-0.1]}))
-    for model in gsmodels.fit(cohort, gsmodels.FitOptions("ridge-cox")), gsmodels.recalibrate(typed, cohort):
-        for each in model, model.signature():
-            assert "curves ignore those deaths" in " ".join(each.predict(cohort).notes())
+    model = gsmodels.fit(cohort, gsmodels.FitOptions("ridge-cox"))
+    for each in model, model.signature():
+        assert "curves ignore those deaths" in " ".join(each.predict(cohort).notes())

@@ -38,7 +38,7 @@ def test_spellings_of_one_category(same):
         ["T1", "N1", "1", "pT1"],
         ["ER+", "ER-", "ER"],
         ["1-2", "12", "-1", "1", "1.5", "<1"],
-        ["HIV", "H4", "4a"],
+        ["HIV", "H4", "4a", "over 3", "3"],
     ],
 )
 def test_different_categories_stay_apart(different):
