@@ -31,10 +31,14 @@ def needs(signature: Signature) -> dict[str, str]:
     """What a patient's values must be like, by heading. What isn't known is said to be unknown."""
     formula, origin = signature.formula, signature.formula.origin
     patients = f"{origin.patients:,} patients" if origin.patients else "patients"
-    patients = f"the {patients} of {origin.data}" if origin.data else f"the {patients}"
-    cancer = f"{origin.cancer[:1].upper()}{origin.cancer[1:]}." if origin.cancer else "Not recorded."
-    if origin.first_cancer not in ("", origin.cancer):
-        cancer += f" The genes' weights were fitted for {origin.first_cancer}."
+    patients = f"the {patients} of {origin.data}" if origin.data else f"{patients} of an unnamed cohort"
+    named = formula.about.get("cancer", "")  # by `fit --cancer`
+    own, first = origin.cancer or named, ""
+    if signature.recalibrated:
+        own, first = origin.cancer, origin.first_cancer or named
+    cancer = f"{own[0].upper()}{own[1:]}." if own else "Not recorded."
+    if first not in ("", own):
+        cancer += f" The genes' weights were fitted for {first}."
     data = f"The model was fitted on {patients}."
     if signature.recalibrated:
         data = f"The model was recalibrated on {patients}. It now needs their platform, not its first one."

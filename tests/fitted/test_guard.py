@@ -89,7 +89,7 @@ def test_examples_teach_a_tissue_that_lies_within_the_training_patients(panel):
 
 
 def test_a_covariate_far_outside_its_range_and_a_tiny_stratum_get_no_curve(panel):
-    ages = [60, 25, 95, np.nan, 60 * 365, 60 * 12, -99, -1, 60]
+    ages = [60, AGES.min() - 3, AGES.max() + 3, np.nan, 60 * 365, 130, -99, 0, 60]
     patients = TEST.take(np.zeros(len(ages), dtype=int))
     patients.covariates["Age"] = ages
     patients.strata.iloc[-1] = "tiny"
