@@ -46,7 +46,7 @@ def test_a_microarray_cohort_is_read_for_an_rna_seq_model(real_data):
         ("firehose_two_headers.txt", 6, 5, "AACS", None),
         ("gdc_star_gene_counts.tsv.gz", 1, 96, "TSPAN6", "counts"),
         ("geo_series_matrix.txt.gz", 6, 33297, "7892501", "log"),
-        ("golub.gct", 38, 7129, "AFFX-BioB-5_at", "tpm"),
+        ("golub.gct", 38, 7071, "hum_alu_at", "tpm"),
         ("*.normalized_results", 1, 20531, "100130426", "tpm"),
     ],
 )
