@@ -67,9 +67,11 @@ class Evidence:
     """
 
     def __init__(self, rows: Sequence[Row], lead: str, *, external: bool) -> None:
-        rows = [row for row in rows if row["adjusted_for"] or not row["adjusted"]]
         self.subgroups = [row for row in rows if row["subgroup"] != ALL]
-        self.rows = {(r["model"], r["cohort"], r["adjusted"]): r for r in rows if r["subgroup"] == ALL}
+        whole = (
+            row for row in rows if row["subgroup"] == ALL and (row["adjusted_for"] or not row["adjusted"])
+        )
+        self.rows = {(row["model"], row["cohort"], row["adjusted"]): row for row in whole}
         self.judged = {
             k: r for k, r in self.rows.items() if r["events"] >= FEWEST_EVENTS and np.isfinite(r["p"])
         }

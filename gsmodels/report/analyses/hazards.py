@@ -127,10 +127,10 @@ def analyse(study: Study) -> Parts:
     yield from _unusable(study)
     yield from _fading(study)
     table, evidence, factors = study.hazard_ratios, study.evidence, study.cohorts[0].factors
-    key = evidence.decisive(study.lead, POOLED)
-    if key in evidence.judged and key not in evidence.shown and evidence.judged[key]["low"] > 1:
+    pooled = {key: row for key, row in evidence.judged.items() if key[:2] == (study.lead, POOLED)}
+    if any(row["low"] > 1 and key not in evidence.shown for key, row in pooled.items()):
         yield Finding(
-            f"The pooled interval of {study.lead} excludes 1, but it takes the variation between cohorts as "
+            f"A pooled interval of {study.lead} excludes 1, but it takes the variation between cohorts as "
             "known; the verdict's test, which does not, is not passed."
         )
     if (not study.lone or factors.adjust or factors.subgroups) and evidence.judged:
