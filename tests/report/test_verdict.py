@@ -222,3 +222,11 @@ def test_on_noise_any_claim_at_all_has_a_chance_of_one_in_twenty(models, cohorts
         evidence = Evidence(rows, 0, external=True)
         claims += bool(evidence.shown or evidence.backwards)
     assert 0.035 < claims / len(z) < 0.06
+
+
+def test_a_panel_is_compared_with_a_baseline_of_its_size():
+    others = [Learner(f"all{gene}", lambda *_: Gene(0), True) for gene in range(3)]
+    small = Learner("small", lambda *_: Gene(1), True, panel_size=2)
+    models = [Learner("net", lambda *_: Gene(0), panel_size=2), *others, small]
+    said = verdict(cross_validate(patients(100, 1, 0, ()), models, baselines="none", repeats=1)).text()
+    assert "of net, with 2 genes in the model" in said and "net is better than small" in said

@@ -57,20 +57,22 @@ def _ranking(study: Study) -> Parts:
     if len(found) > MOST_NAMED:
         values = "between {:.3f} and {:.3f}".format(*np.quantile([c.value for c in found.values()], [0, 1]))
     if judged:
-        strata, covariates = judged[0].cohort.strata, listing(study.roles[study.lead].covariates)
+        strata, role = judged[0].cohort.strata, study.roles[study.lead]
+        given = listing([*[f"{role.panel_size} genes"] * bool(role.panel_size), *role.covariates])
         score = f"{'cross-validated ' * (not study.external)}C-index of {study.lead}"
         score += "" if strata is None else f" within each {strata.name}"
-        score += f", with {covariates} in the model," if covariates else ""
+        score += f", with {given} in the model," if given else ""
         yield Finding(f"The {score} is {values}, where 0.5 is chance and 1 is perfect.", Rank.RESULT)
 
 
 def _against(study: Study, rivals: list[str]) -> Iterator[str]:
-    """How the lead ranks patients beside the user's other models, and then the best of the baselines."""
+    """How the lead ranks patients beside the user's other models, a baseline of its size, and the best."""
     lead, outcomes = study.lead, {}
     gains = {name: study.pooled.difference(lead, name, C_INDEX) for name in rivals}
     clear = holm({name: gain.p for name, gain in gains.items()})
     tested = [name for name in gains if np.isfinite(gains[name].low)]
-    for name in sorted(tested, key=lambda n: (study.roles[n].baseline, gains[n].value))[:_MOST_RIVALS]:
+    tested.sort(key=lambda n: (study.roles[n].baseline, n != study.cohorts[0].panel_baseline, gains[n].value))
+    for name in tested[:_MOST_RIVALS]:
         winner, how = (lead, "better than") if gains[name].value > 0 else (name, "worse than")
         told = name in clear and study.evidence.prognostic(winner)
         outcomes[name] = how if told else f"not clearly {how}"
