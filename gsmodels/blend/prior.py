@@ -44,7 +44,9 @@ class GenePrior:
         rows = prior_rows(cohort.genes.tolist())
         known = (rows >= 0) & (spread > 0)
         if known.sum() < FEWEST_GENES:
-            raise PriorUnusableError(f"it knows only {known.sum():,} of the {len(rows):,} genes")
+            raise PriorUnusableError(
+                f"it needs at least {FEWEST_GENES} genes that it knows, and there are only {known.sum()}"
+            )
         left_out = tuple(sorted({*without, *suspected_cancers(cohort)}))
         prior = load_prior(left_out)
         if len(prior.cancers) < _FEWEST_CANCERS:

@@ -42,9 +42,10 @@ def likeness(signature: Signature) -> list[str]:
         sentences = [f"The model ({about['model']}) is linear, and this formula is exact."]
     else:
         where = "" if about.get("cross_validated") is False else " in held-out patients"
+        agreement = "over 0.999" if about["correlation"] > 0.999 else f"{about['correlation']:.3f}"
         sentences = [
-            f"The model ({about['model']}) is not linear. This is the closest linear score, which correlates "
-            f"with it at {about['correlation']:.3f}{where}. It has {about['curves']} calibration."
+            f"This formula approximates the model ({about['model']}). Their risks have a correlation of "
+            f"{agreement}{where}, where 1 would be an exact copy. It has {about['curves']} calibration."
         ]
     if about.get("cross_validated"):
         both = f"{about['c_model']:.3f}"

@@ -6,11 +6,6 @@ from gsmodels.training.crossfit import CrossFit
 from gsmodels.training.selection import FirstStage
 
 
-def _shares(fitted: CrossFit) -> str:
-    names = {"borrowed": f"borrowed from {fitted.folded.source}"}
-    return ", ".join(f"{names.get(name, name)} {share:.0%}" for name, share in fitted.shares.items())
-
-
 def fit_notes(
     first: FirstStage, fitted: CrossFit, panel: Ints | None, options: FitOptions
 ) -> tuple[str, ...]:
@@ -31,9 +26,6 @@ def fit_notes(
         notes.append(f"Selected a panel of {len(panel)} genes, which are all that the model needs.")
         if closed := first.closed_gates(panel):
             notes.append(f"Too few gates stayed open, so {closed} of those genes had a closed one.")
-        for name, words in {"prior": "The prior", "borrowed": first.folded.source}.items():
-            if name in first.fit.shares:
-                notes.append(f"{words} had {first.fit.shares[name]:.0%} of the score behind that selection.")
     if not recipe.inner_folds:
         notes.append("This recipe has no out-of-fold scores, so its survival curves are overconfident.")
     elif fitted.networks:
@@ -41,9 +33,10 @@ def fit_notes(
             f"Stopped after epoch {fitted.networks.epochs}, chosen on {recipe.inner_folds} inner folds."
         )
     if fitted.teacher:
-        notes.append(
-            f"All of the risk is the network's. It was pretrained on a linear score: {_shares(fitted)}."
-        )
-    elif len(fitted.shares) > 1:
-        notes.append(f"Shares of the genes' score: {_shares(fitted)}.")
+        notes.append("The network first learnt to follow a linear score. All of the risk is the network's.")
+    score = "the score that chose the panel" if panel is not None else "the genes' score"
+    score = "that linear score" if fitted.teacher and panel is None else score
+    origins = {"prior": "came from the prior", "borrowed": f"was borrowed from {first.folded.source}"}
+    shares = first.fit.shares
+    notes += [f"Of {score}, {shares[name]:.0%} {origins[name]}." for name in origins if name in shares]
     return tuple(notes)
