@@ -247,7 +247,10 @@ class Plan:
         }
         return {name: table for name, table in tables.items() if len(table)}
 
-    def evaluate(self, factors: Factors, name: str, seed: int) -> Evaluation:
+    def evaluate(self, adjust: Sequence[str], subgroups: Sequence[str], name: str, seed: int) -> Evaluation:
+        """Without `adjust`, the models' covariates are adjusted for, to show what the scores add to them."""
+        covariates = [covariate for role in self.roles.values() for covariate in role.covariates]
+        factors = Factors.of(self.cohort, adjust or covariates, subgroups)
         cohort, (timeline, predictions) = replace(self.cohort, notes=self.notes), self._predict_all()
         held_out, unlike, notes = {}, dict[int, list[str]](), [*timeline.notes(), *factors.notes()]
         failures = {key: f"was not scored. {reason}" for key, reason in self.failures.items()}
@@ -315,4 +318,4 @@ def evaluate_model(
     plan = Plan.make({name: model}, cohort, harmonize=harmonize, times=times)
     if plan.failures:
         raise InputError(plan.failures[name])
-    return plan.evaluate(Factors.of(plan.cohort, adjust, subgroups), "cohort", seed)
+    return plan.evaluate(adjust, subgroups, "cohort", seed)

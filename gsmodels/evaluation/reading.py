@@ -14,7 +14,7 @@ from gsmodels.data.schema import InputSchema
 from gsmodels.data.time_units import check_same_unit
 from gsmodels.errors import InputError
 from gsmodels.fitted.model import FittedModel
-from gsmodels.readers.cohort_list import Options, clinical_columns, covariates_of, read_with_columns
+from gsmodels.readers.cohort_list import POOLED, Options, clinical_columns, covariates_of, read_with_columns
 from gsmodels.readers.read import read_cohort_for
 from gsmodels.text.messages import a_few, quoted
 
@@ -27,7 +27,8 @@ def cohort_name(options: Mapping[str, Any]) -> str:
         return str(options["dataset"])
     path = Path(options["expression"]).resolve()
     stem = path.name.partition(".")[0]
-    return (path.parent.name if stem in ("", "expression") else stem) or "cohort"
+    name = (path.parent.name if stem in ("", "expression") else stem) or "cohort"
+    return f"{POOLED} cohort" if name == POOLED else name
 
 
 def _read_with(options: Options, columns: Sequence[str]) -> Cohort:

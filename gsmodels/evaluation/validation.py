@@ -12,7 +12,7 @@ from gsmodels.evaluation.external import Plan
 from gsmodels.evaluation.results import Validation
 from gsmodels.fitted.opening import load
 from gsmodels.preprocessing.pooling import without_repeats
-from gsmodels.readers.cohort_list import check_found, naming
+from gsmodels.readers.cohort_list import POOLED, check_found, naming
 from gsmodels.registry import NULL_MODEL
 from gsmodels.scoring.factors import Factors, as_names
 
@@ -50,7 +50,9 @@ def _open_models(models: Models) -> dict[str, Predictor]:
 
 
 def check_factors(cohorts: Mapping[str, Cohort], adjust: Sequence[str], subgroups: Sequence[str]) -> None:
-    """Refuse a column that none of the cohorts has."""
+    """Refuse a column that none of the cohorts has, and a cohort with the name of the pooled rows."""
+    if POOLED in cohorts:
+        raise InputError(f"The name {POOLED!r} is for the results of all cohorts together. Choose another.")
     found = [str(name) for cohort in cohorts.values() for name in Factors.of(cohort, adjust, subgroups).table]
     check_found(as_names(adjust), found, "--adjust")
     check_found(as_names(subgroups), found, "--subgroups")
@@ -74,7 +76,8 @@ def validate(
     Args:
         models: a list, or a dictionary by name, of fitted models or of what `gsmodels.load` takes.
         cohorts: by name, each on its own scale and with all its genes, as `read_cohorts` gives them.
-        adjust: covariates to adjust the hazard ratios for, in the cohorts that have them.
+        adjust: covariates to adjust the hazard ratios for, in the cohorts that have them. The default is
+            the covariates of the models.
         subgroups: covariates to divide the patients by. A model uses only the covariates it was fitted with.
         harmonize: scale each gene within each cohort. The models then rank patients, but give no curves.
         times: when to score, in the first model's unit.
@@ -105,8 +108,6 @@ def validate(
             raise InputError(f"{model} can't be scored{where}: {plan.failures[model]}")
 
     evaluations = {
-        name: plan.evaluate(Factors.of(plan.cohort, adjust, subgroups), name, seed)
-        for name, plan in plans.items()
-        if plan.inputs
+        name: plan.evaluate(adjust, subgroups, name, seed) for name, plan in plans.items() if plan.inputs
     }
     return Validation(evaluations, failures={name: p.failures for name, p in plans.items() if not p.inputs})

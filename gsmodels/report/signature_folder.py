@@ -45,7 +45,7 @@ def likeness(signature: Signature) -> list[str]:
         agreement = "over 0.999" if about["correlation"] > 0.999 else f"{about['correlation']:.3f}"
         sentences = [
             f"This formula approximates the model ({about['model']}). Their risks have a correlation of "
-            f"{agreement}{where}, where 1 would be an exact copy. It has {about['curves']} calibration."
+            f"{agreement}{where}, where 1 is identical. It has {about['curves']} calibration."
         ]
     if about.get("cross_validated"):
         both = f"{about['c_model']:.3f}"

@@ -11,12 +11,14 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgb
 from scipy import stats
 
+import gsmodels
 from gsmodels.baselines.cox import ridge_cox
 from gsmodels.calibration.prediction import Prediction
 from gsmodels.data.simulate import simulate
 from gsmodels.evaluation.crossval import cross_validate
 from gsmodels.evaluation.external import evaluate_model
 from gsmodels.evaluation.learners import Learner
+from gsmodels.evaluation.reading import cohort_name
 from gsmodels.evaluation.validation import validate
 from gsmodels.overlap.known_patients import KnownPatients
 from gsmodels.report import style
@@ -230,3 +232,19 @@ def test_a_panel_is_compared_with_a_baseline_of_its_size():
     models = [Learner("net", lambda *_: Gene(0), panel_size=2), *others, small]
     said = verdict(cross_validate(patients(100, 1, 0, ()), models, baselines="none", repeats=1)).text()
     assert "of net, with 2 genes in the model" in said and "net is better than small" in said
+
+
+def test_a_fitted_model_is_adjusted_for_its_covariates_and_one_that_nobody_has_is_named():
+    model, other = (
+        gsmodels.fit(patients(100, 1, 0), gsmodels.FitOptions(model="ridge-cox")),
+        patients(80, 1, 1),
+    )
+    said = verdict(evaluate_model(model, replace(other, covariates=other.covariates.assign(grade=None))))
+    assert said.headline == "model is prognostic in this cohort, after adjustment for age."
+    assert "grade is missing for everyone, so the model takes its average" in said.text()
+
+
+def test_no_cohort_can_be_mistaken_for_the_pooled_rows():
+    assert cohort_name({"expression": "pooled.tsv"}) == "pooled cohort"
+    with pytest.raises(gsmodels.InputError, match="'pooled' is for the results of all"):
+        validate({"mine": Gene(0)}, {"pooled": patients(30, 1, 0)})

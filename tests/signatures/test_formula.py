@@ -130,8 +130,10 @@ def test_a_networks_formula_is_a_close_linear_score_with_its_figures_stated(case
     outcomes = made.new.time, made.new.event
     assert harrell_c(*outcomes, ours) == pytest.approx(harrell_c(*outcomes, theirs), abs=0.02)
     for text in (made.said, (made.folder / "README.md").read_text()):
-        assert all(f"{float(about[item]):.3f}" in text for item in ("correlation", "c_linear", "c_model"))
-        assert "exact" not in text
+        assert all(
+            f"{min(float(about[item]), 0.999):.3f}" in text for item in ("correlation", "c_linear", "c_model")
+        )
+        assert "exact" not in text and "1.000" not in text and "approximates the model" in text
     assert by_hand(made.folder, made.new, 3, 365)[0] == pytest.approx(ours[3], abs=1e-5)
 
 

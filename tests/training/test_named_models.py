@@ -1,5 +1,6 @@
 """A named model is its network, and only `auto` is a blend."""
 
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -102,11 +103,9 @@ def test_a_folds_event_weights_ignore_its_held_out_times():
     np.testing.assert_array_equal(ridge.event_weights(folded)[:, 0], ridge.event_weights(changed)[:, 0])
 
 
-def test_a_panel_prints_the_shares_of_the_model_that_is_saved():
-    model = gsmodels.fit(TRAIN, FitOptions(panel_size=4))
-    assert "imitation" in model.notes[-1]
-    alone = gsmodels.fit(TRAIN)
-    assert "network" not in alone.notes[-1]
+def test_a_fit_does_not_speak_of_its_inner_components():
+    model, alone = gsmodels.fit(TRAIN, FitOptions(panel_size=4)), gsmodels.fit(TRAIN)
+    assert not re.search("imitation|sparse|ridge|network", " ".join([*model.notes, *alone.notes]))
     assert alone.parts.network is None
     assert concordance(alone) > 0.75
 

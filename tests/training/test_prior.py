@@ -79,6 +79,11 @@ def test_it_steps_aside_for_mice_and_probes(rename, real_names):
     np.testing.assert_array_equal(default.predict(cohort).risk, without.predict(cohort).risk)
 
 
+def test_with_a_few_genes_it_says_how_many_it_needs(real_names):
+    cohort = replace(simulate(60, 8).cohort, genes=real_names(8))
+    assert "needs at least 100 genes that it knows" in " ".join(gsmodels.fit(cohort).notes)
+
+
 def test_paper_recipes_and_baselines_never_use_it(real_names):
     cohort = cohort_that_follows(real_names(GENES), 1.0, 80)
     short = {"epochs": 1}
