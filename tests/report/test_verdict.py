@@ -20,7 +20,6 @@ from gsmodels.evaluation.external import evaluate_model
 from gsmodels.evaluation.learners import Learner
 from gsmodels.evaluation.reading import cohort_name
 from gsmodels.evaluation.validation import validate
-from gsmodels.overlap.known_patients import KnownPatients
 from gsmodels.report import style
 from gsmodels.report.analyses import sections
 from gsmodels.report.evidence import Evidence, holm
@@ -35,7 +34,6 @@ class Gene:
     """The risk is one gene's value. In `patients`, gene 0 sets the hazard, and these curves are then true."""
 
     index: int
-    known: tuple = ()
 
     def predict(self, patients, times):
         risk, times = patients.expression[:, self.index].astype(float) - 8, np.asarray(times, float)
@@ -124,13 +122,16 @@ def test_the_first_model_leads_though_another_is_better():
     assert "mine is worse than pancancer" in said.text() and "pancancer is prognostic in a" in said.text()
 
 
-def test_a_model_that_drops_out_is_named_and_not_called_adjusted():
-    a, b = patients(60, 1, 1), patients(60, 1, 2, (), grade="IV")
-    wide = replace(simulate(60, 60, effect=0).cohort, time=a.time, event=a.event, covariates=a.covariates)
-    models = {"mine": Gene(0, (KnownPatients.learn(wide),))}
-    said = verdict(validate(models, {"train": wide, "b": b}, adjust=["age", "grade"]))
-    assert said.headline == "mine is prognostic in b, without adjustment; not tested in train."
-    assert re.search(r"no result for mine in train \(.*60 samples", said.text())
+@pytest.fixture(scope="module")
+def fitted():
+    return gsmodels.fit(patients(100, 1, 0), gsmodels.FitOptions(model="ridge-cox"))
+
+
+def test_a_model_that_drops_out_is_named_and_not_called_adjusted(fitted):
+    cohorts = {"a": patients(60, 1, 1, ["grade"]), "b": patients(60, 1, 2, (), age=60.0, grade="III")}
+    said = verdict(validate({"mine": fitted}, cohorts, adjust=["age", "grade"]))
+    assert said.headline == "mine is prognostic in b, without adjustment; not tested in a."
+    assert "no result for mine in a (the model needs 'age', which the clinical table lacks)." in said.text()
     assert "adds to clinical factors could not be tested" in said.text()
 
 
@@ -234,12 +235,8 @@ def test_a_panel_is_compared_with_a_baseline_of_its_size():
     assert "of net, with 2 genes in the model" in said and "net is better than small" in said
 
 
-def test_a_fitted_model_is_adjusted_for_its_covariates_and_one_that_nobody_has_is_named():
-    model, other = (
-        gsmodels.fit(patients(100, 1, 0), gsmodels.FitOptions(model="ridge-cox")),
-        patients(80, 1, 1),
-    )
-    said = verdict(evaluate_model(model, replace(other, covariates=other.covariates.assign(grade=None))))
+def test_a_fitted_model_is_adjusted_for_its_covariates_and_one_that_nobody_has_is_named(fitted):
+    said = verdict(evaluate_model(fitted, patients(80, 1, 1, ["age"], grade=None)))
     assert said.headline == "model is prognostic in this cohort, after adjustment for age."
     assert "grade is missing for everyone, so the model takes its average" in said.text()
 
