@@ -79,12 +79,12 @@ def _finding(study: Study) -> Parts:
     for one in cohorts:
         if (withheld := np.isnan(one.pooled(lead)[3]).all(axis=1).mean()) > MOST_WITHHELD:
             share = f" from {withheld:.0%} of the patients" * int(withheld < 1)
-            said[one.name] = f"are withheld{share}{{}} until it is recalibrated there"
+            said[one.name] = f"are withheld{share}{{}} until the model is recalibrated there"
         elif one.name in faults:
-            said[one.name] = f"don't hold{{}}: {faults[one.name]}"
+            said[one.name] = "don't hold{}" + ("" if study.several else f": {faults[one.name]}")
         elif one.name in excess:
             how = clear.get(one.name, "not clearly more")
-            said[one.name] = f"are {how} accurate{{}} than one Kaplan-Meier curve for everyone"
+            said[one.name] = f"are {how} accurate{{}} than a Kaplan-Meier curve"
     if clauses := [text.format(f" in {study.places(where)}") for text, where in grouped(said).items()]:
         rank = study.if_prognostic(Rank.CAVEAT if faults else Rank.COMPARISON)
         yield Finding(f"The survival probabilities of {lead} {'; they '.join(clauses)}.", rank)

@@ -59,7 +59,7 @@ def _ranking(study: Study) -> Parts:
     if judged:
         strata, role = judged[0].cohort.strata, study.roles[study.lead]
         given = listing([*[f"{role.panel_size} genes"] * bool(role.panel_size), *role.covariates])
-        score = f"{'cross-validated ' * (not study.external)}C-index of {study.lead}"
+        score = f"{'cross-validated ' * (len(judged[0].splits) > 1)}C-index of {study.lead}"
         score += "" if strata is None else f" within each {strata.name}"
         score += f", with {given} in the model," if given else ""
         yield Finding(f"The {score} is {values}, where 0.5 is chance and 1 is perfect.", Rank.RESULT)
@@ -84,7 +84,7 @@ def _against(study: Study, rivals: list[str]) -> Iterator[str]:
         sizes += [with_interval(gains[name], "+.3f") for name in names]
     if claims:
         size = f"its {'pooled ' * study.several}C-index differs by {listing(sizes)}"
-        yield f"On the same patients, {lead} is {', and '.join(claims)}: {size}"
+        yield f"On the same patients, {lead} is {', and is '.join(claims)}: {size}"
 
 
 def _rivals(study: Study) -> Parts:

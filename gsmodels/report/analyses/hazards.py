@@ -59,9 +59,9 @@ def _result(study: Study) -> Parts:
     claims = {
         name: ("adds to " if name in shown else "is not shown to add to ")
         + listing(evidence.factors(lead, name))
-        for name in rows
+        for name in sorted(rows, key=lambda name: name not in shown)
     }
-    each = [f"{text}{study.where(*names)}" for text, names in sorted(grouped(claims).items())]
+    each = [text + study.where(*names) for text, names in grouped(claims).items()]
     each = ["adds to the clinical factors in the cohorts taken together"] * (POOLED in shown) + each
     if shown and not study.several and np.isfinite((gain := _gain(study, rows[shown[0]])).low):
         unclear = "though the gain over their C-index, a less sensitive test, is not clear, at"
