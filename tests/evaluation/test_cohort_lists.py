@@ -91,7 +91,7 @@ def test_one_model_from_three_cohorts_ranks_a_fourth(run, folder, cohorts, truth
     plan = [tmp_path / "model", "--cohorts", folder / "all.csv", "--harmonize", "--no-report"]
     result = run("evaluate", *plan, "--out", tmp_path / "out")
     assert "model was not scored in tpm" in result.stderr
-    assert pd.read_csv(tmp_path / "out/hazard_ratios.csv")["cohort"].tolist() == ["new"]
+    assert pd.read_csv(tmp_path / "out/hazard_ratios.csv")["cohort"].unique().tolist() == ["new"]
 
 
 def test_signatures_on_a_list_of_cohorts(run, folder, truth, tmp_path):

@@ -27,6 +27,7 @@ from gsmodels.report.folder import summary_text
 from gsmodels.report.parts import Plot, Table
 from gsmodels.report.study import Study
 from gsmodels.report.verdict import verdict
+from gsmodels.training.fit import train_panels
 
 
 @dataclass
@@ -124,7 +125,7 @@ def test_the_first_model_leads_though_another_is_better():
 
 @pytest.fixture(scope="module")
 def fitted():
-    return gsmodels.fit(patients(100, 1, 0), gsmodels.FitOptions(model="ridge-cox"))
+    return train_panels(patients(100, 1, 0), gsmodels.FitOptions(model="ridge-cox"), [None], held_out=True)[0]
 
 
 def test_a_model_that_drops_out_is_named_and_not_called_adjusted(fitted):
