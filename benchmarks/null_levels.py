@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -192,6 +193,11 @@ def rejected(p: float) -> float:
     return float(p < 0.05) if np.isfinite(p) else np.nan
 
 
+def records(table: pd.DataFrame, column: str, values: list[str]) -> list[SimpleNamespace]:
+    rows = (dict(zip(table.columns.tolist(), row, strict=True)) for row in table.to_numpy())
+    return [SimpleNamespace(**row) for row in rows if row[column] in values]
+
+
 def errors_of(world: World, scores: Scores, truths: dict[str, dict[str, float]]) -> Errors:
     """Of everything that is reported of one cohort."""
     truth, cohort = truths["model"], scores.cohort
@@ -211,7 +217,7 @@ def errors_of(world: World, scores: Scores, truths: dict[str, dict[str, float]])
         scores, results=alone, factors=Factors.of(cohort, ["age", "grade"], ["grade"])
     ).hazard_ratios
     ratio = np.exp(world.effect * cohort.expression[:, 0].std(ddof=1))
-    for row in rows[rows["subgroup"].isin(["all", "grade=II"])].itertuples():
+    for row in records(rows, "subgroup", ["all", "grade=II"]):
         kind = "adjusted " * row.adjusted
         if row.subgroup == "all":
             yield f"{kind}hazard ratio", missed(row.low, row.high, ratio)
@@ -284,12 +290,11 @@ def pooled_errors(
     }
     pooled = PooledScores(each, left_out)
     rows = pooled.hazard_ratios
-    for row in rows[rows["cohort"] == "pooled"].itertuples():
+    for row in records(rows, "cohort", ["pooled"]):
         yield "pooled hazard ratio", rejected(row.p)
         yield "Hartung and Knapp's interval", missed(row.hartung_knapp_low, row.hartung_knapp_high, 1)
         yield "heterogeneity", rejected(row.p_heterogeneity)
         yield "pooled c_index", missed(row.c_low, row.c_high, 0.5)
-        break
     yield "pooled difference in c_index", rejected(pooled.difference("model", "rival").p)
 
 
@@ -382,7 +387,7 @@ SETTINGS: dict[str, Setting] = {name: partial(another_cohort, world) for name, w
     "pooled": partial(several_cohorts, [WORLDS[name] for name in ("groups", "few events", "40 patients")]),
     "unlike cohorts": unlike_cohorts,
     "2 left out": partial(left_out, [100, 100]),
-    "4 left out": partial(left_out, [150, 80, 50, 40]),
+    "3 left out": partial(left_out, [120, 60, 40]),
     "2 left out, ridge": partial(left_out, [100, 100], fit=ridge),
     "genes": partial(of_genes, World()),
     "genes, groups": partial(of_genes, WORLDS["groups"]),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from gsmodels.arrays import Bools, Floats, Ints
+from gsmodels.arrays import Bools, Floats
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
 from gsmodels.preprocessing.features import GeneFeatures
@@ -41,17 +41,19 @@ def _adjusted(p_values: Floats) -> Floats:
     return adjusted
 
 
-def _tails(values: Floats, r: Floats, pairs: tuple[Ints, ...]) -> Floats:
-    """The variance of each pair's Fisher's z over that for normal values, by the delta method."""
-    frame = pd.DataFrame(values)
-    z = ((frame - frame.mean()) / frame.std(ddof=0)).fillna(0).to_numpy()
-    squares, skewed, fourth = (z**2).T @ z**2, (z**3).T @ z, (z**4).sum(axis=0)
-    total = (
-        (1 + r**2 / 2) * squares[pairs]
-        - r * (skewed + skewed.T)[pairs]
-        + r**2 / 4 * np.add.outer(fourth, fourth)[pairs]
-    )
-    return np.asarray(total / len(z) / np.maximum(1 - r**2, 1e-6) ** 2)
+def _jackknife(values: Floats) -> Floats:
+    """The variance of each pair's Fisher's z. Skewed genes have more than normal theory gives them."""
+    frame, count, variances = pd.DataFrame(values), len(values), []
+    centred = (frame - frame.mean()).fillna(0).to_numpy()
+    for gene in range(centred.shape[1] - 1):
+        own, others = centred[:, [gene]], centred[:, gene + 1 :]
+        shared, first, second = (
+            products.sum(axis=0) - products * count / (count - 1)
+            for products in (own * others, own**2, others**2)
+        )
+        r = shared / np.sqrt(np.maximum(first * second, 1e-30))
+        variances.append((count - 1) * np.arctanh(r.clip(-1 + 1e-15, 1 - 1e-15)).var(axis=0))
+    return np.concatenate(variances)
 
 
 def coexpression(
@@ -100,7 +102,7 @@ def coexpression(
         n = np.maximum((present.T @ present)[pairs], 4)
         p = 2 * stats.t.sf(np.abs(r) * np.sqrt((n - 2) / (1 - r**2)), n - 2)
         table[f"r_{group}"], table[f"p_{group}"], table[f"q_{group}"] = r, p, _adjusted(p)
-        fisher[group] = np.arctanh(r), np.maximum(_tails(features[rows], r, pairs), 1) / (n - 3)
+        fisher[group] = np.arctanh(r), np.maximum(_jackknife(features[rows]), 1 / (n - 3))
     z = (fisher["poor"][0] - fisher["good"][0]) / np.sqrt(fisher["poor"][1] + fisher["good"][1])
     table["p_difference"] = 2 * stats.norm.sf(np.abs(z))
     table["q_difference"] = _adjusted(table["p_difference"].to_numpy())

@@ -183,6 +183,4 @@ def hazard_table(
     if factors.adjusted_for:
         rows += _rows(tested, factors, {m: r for m, r in risks.items() if m not in unadjusted}, adjusted=True)
     rows.sort(key=lambda row: list(risks).index(row["model"]))
-    return pd.DataFrame([row | {"cohort": cohort} for row in rows], columns=COLUMNS).astype(
-        {"adjusted": bool}
-    )
+    return pd.DataFrame([row | {"cohort": cohort} for row in rows], columns=COLUMNS)

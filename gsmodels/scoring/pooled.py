@@ -98,7 +98,8 @@ class PooledScores:
             if len(rows) > 1
         ]
         rows = [*table.to_dict("records"), *pooled]
-        return pd.DataFrame(rows, columns=[*COLUMNS, *_POOLED_COLUMNS]).astype({"cohorts": "Int64"})
+        table = pd.DataFrame(rows, columns=[*COLUMNS, *_POOLED_COLUMNS])
+        return table.assign(cohorts=table["cohorts"].astype("Int64"))
 
     def difference(self, model: str, reference: str, metric: str = C_INDEX) -> Estimate:
         """The paired difference between two models, pooled over the cohorts that have both."""
