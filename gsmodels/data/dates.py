@@ -17,6 +17,7 @@ _WRITTEN = re.compile(
     re.IGNORECASE,
 )
 _DIGIT_ORDERS = {"%d%m%Y": 8, "%m%d%Y": 8, "%y%m%d": 6, "%d%m%y": 6, "%m%d%y": 6}
+_PLAIN = re.compile(r"[0-9]{1,30}(?:\.[0-9]*)?(?:e\+[0-9]{2})?")
 _CODE = re.compile(r"9{3,}(?:\.0)?")  # for an unknown date
 _LONGEST_FOLLOW_UP = 10_000  # in days, 27 years
 _NEARLY_ALL = 0.9
@@ -24,10 +25,11 @@ _NEARLY_ALL = 0.9
 
 def _kind(texts: list[str]) -> str | None:
     """What kind of dates these distinct texts are, if any."""
-    if 2 * sum(bool(_WRITTEN.fullmatch(text)) for text in texts) > len(texts):
+    plain = [text for text in texts if _PLAIN.fullmatch(text)]
+    if 2 * sum(bool(_WRITTEN.fullmatch(text)) for text in {*texts} - {*plain}) > len(texts):
         return "dates"
-    numbers = pd.to_numeric(pd.Series(texts, dtype=object).str.replace(",", "."), errors="coerce").to_numpy()
-    numbers = numbers[np.isfinite(numbers) & (numbers > 0)]
+    numbers = np.array(plain, dtype=float)
+    numbers = numbers[numbers > 0]
     if len(numbers) < 3:
         return None
     if np.mean((numbers >= 1950) & (numbers <= 2050)) >= _NEARLY_ALL:

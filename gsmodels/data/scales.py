@@ -103,7 +103,7 @@ def detect_scale(values: Floats) -> Scale | None:
             return "zscore"
     if large > 0.005:
         return "tpm" if negative else _linear_kind(rows)
-    if not negative and whole_share(rows) == 1:
+    if not (negative or whole_share(rows[:1]) < 1) and whole_share(rows) == 1:  # one row settles most files
         return "counts"
     highest = np.fmax.reduce(values, axis=None)
     if not negative and highest > _LARGEST_USUAL_LOG and _skewed(rows):

@@ -54,7 +54,8 @@ def needs(signature: Signature) -> dict[str, str]:
     units = [f"{name} is in {origin.units[name]}." for name in numeric if name in origin.units]
     if unknown := [name for name in numeric if name not in origin.units]:
         units.append(f"Not recorded for {a_few(unknown, 10)}: use those of the same data.")
-    return said | ({"Units": " ".join(units)} if units else {})
+    optional = {"Units": units, "Caution": formula.notes}
+    return said | {heading: " ".join(sentences) for heading, sentences in optional.items() if sentences}
 
 
 def unlogged(formula: Formula, logged: Floats) -> Floats:

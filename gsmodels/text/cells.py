@@ -75,7 +75,9 @@ def _missing_words() -> frozenset[str]:
 
 def is_missing(text: str) -> bool:
     text = text.casefold()
-    return text in _MISSING or (len(text) > 5 and text.strip("[]().").replace("_", " ") in _missing_words())
+    if text in _MISSING or text[-1].isdigit():
+        return text in _MISSING
+    return text.strip("[]().").replace("_", " ") in _missing_words()
 
 
 def missing_among(texts: Iterable[str]) -> set[str]:

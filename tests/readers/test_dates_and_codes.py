@@ -11,6 +11,7 @@ from gsmodels.data.dates import check_not_dates
 from gsmodels.data.frames import clinical_from, outcomes_from
 from gsmodels.errors import InputError
 from gsmodels.readers.read import read_cohort
+from gsmodels.report.calculator import needs
 
 DATES = pd.Series(pd.Timestamp("2008-03-17") + pd.to_timedelta(np.arange(12) * 311, "D"))
 ORDERS = ["%Y%m%d", "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%B %d, %Y", "%d%b%Y", "%Y"]
@@ -114,3 +115,4 @@ def test_a_model_says_that_its_curves_ignore_the_other_deaths(make_study, monkey
     model = gsmodels.fit(cohort, gsmodels.FitOptions("ridge-cox"))
     for each in model, model.signature():
         assert "curves ignore those deaths" in " ".join(each.predict(cohort).notes())
+    assert "curves ignore those deaths" in needs(model.signature())["Caution"]

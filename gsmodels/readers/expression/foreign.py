@@ -56,7 +56,7 @@ _LAYOUTS: dict[str, tuple[str, str, str]] = {
     ),
 }
 _START_LINES = 60
-_LONGEST_HEADING = 4000  # in characters; longer lines are a table's
+_LINE_START = 600  # characters, enough for a MAF file's first headings
 
 
 def _by_name(path: Path) -> str | None:
@@ -65,8 +65,8 @@ def _by_name(path: Path) -> str | None:
 
 
 def _by_content(path: Path) -> str | None:
-    lines = first_bytes(path, 1 << 14).decode(errors="replace").split("\n")[:_START_LINES]
-    start = "\n".join(line[:_LONGEST_HEADING] for line in lines if not line.startswith(("!", '"!')))
+    lines = first_bytes(path, 1 << 13).decode(errors="replace").split("\n")[:_START_LINES]
+    start = "\n".join(line[:_LINE_START] for line in lines if not line.startswith(("!", '"!')))
     return next(
         (kind for kind, (_, sign, _) in _LAYOUTS.items() if sign and re.search(sign, start, re.M)), None
     )
