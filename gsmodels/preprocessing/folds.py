@@ -13,7 +13,7 @@ from gsmodels.overlap.replicates import independent_groups
 def one_of_each_patient(cohort: Cohort) -> Ints:
     """One row of each group of related samples. Neither the choice nor its order follows from their names."""
     order = content_order(cohort)
-    return order[~pd.Index(independent_groups(cohort)[order]).duplicated()]
+    return np.asarray(order[~pd.Index(independent_groups(cohort)[order]).duplicated()])
 
 
 def assign_folds(cohort: Cohort, folds: int, seed: int) -> Ints:

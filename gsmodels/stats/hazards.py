@@ -13,7 +13,7 @@ def cox_coefficient(
     time: Floats, event: Bools, values: Floats, strata: Ints, groups: Groups = UNRELATED
 ) -> tuple[float, float]:
     """The log hazard ratio for a unit of `values`, and its variance. NaN where no finite estimate exists."""
-    if not event.any():
+    if not event.any() or not np.ptp(values) > 0:
         return np.nan, np.nan
     (coefficient,), (error,) = univariate_cox(
         values[:, None], RiskSets(time, event, strata), groups, exact=True

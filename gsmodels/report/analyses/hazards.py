@@ -21,6 +21,7 @@ from gsmodels.report.wording import (
     with_interval,
 )
 from gsmodels.scoring.metrics import C_INDEX
+from gsmodels.stats.groups import Groups
 from gsmodels.stats.intervals import Estimate
 
 _WIDEST = 10  # an interval's upper end over its lower, beyond which the verdict doesn't quote the estimate
@@ -151,6 +152,8 @@ def analyse(study: Study) -> Parts:
         "Hazard ratios are for one standard deviation of risk among the patients scored, from Cox models "
         "with Efron's ties and Wald intervals. Proportional hazards were tested as by R's cox.zph."
     )
+    if any(Groups(one.cohort.groups).any for one in study.cohorts):
+        yield Method("Variances and tests are cluster-robust where a patient has several samples.")
     used = {one.name: listing(evidence.factors(study.lead, one.name)) for one in study.cohorts}
     if each := [names + study.where(*where) for names, where in grouped(used).items()]:
         yield Method(
@@ -164,5 +167,7 @@ def analyse(study: Study) -> Parts:
         yield Method(
             "Log hazard ratios were pooled by a random-effects model (REML, normal interval). A model is "
             "called prognostic in the cohorts together only by Hartung and Knapp's test (metafor's adhoc)."
+            + " The sampling variance was doubled, as the cohorts trained each other's models."
+            * study.pooled.left_out
         )
     yield Method(METHOD)
