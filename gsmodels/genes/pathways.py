@@ -9,8 +9,9 @@ and the made-up outcomes, so any set can be tested later without the patients.
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -24,15 +25,15 @@ from gsmodels.errors import InputError
 from gsmodels.genes.table import significant
 from gsmodels.preprocessing.features import CovariateEncoder, GeneFeatures
 from gsmodels.preprocessing.folds import one_of_each_patient
-from gsmodels.reference.gene_sets import GeneSet
+from gsmodels.reference.gene_sets import GeneSet, shipped_gene_sets
 from gsmodels.stats.risk_sets import RiskSets, within_strata
 from gsmodels.text.messages import a_few
 
 FEWEST_GENES = 3
 _NULL_OUTCOMES = 32
 _LISTED_GENES = 5
-# Null z-scores are stored as multiples of a step. Those of many genes get a coarse one, to save space.
-FINE_STEP, _COARSE_STEP, _MOST_FINE_GENES = 0.16, 1.44, 5000
+# Null z-scores are stored as multiples of a step. A panel's folder has room only for a coarse one.
+FINE_STEP, _COARSE_STEP, _MOST_FINE_GENES = 0.16, 1.76, 5000
 _LARGEST_NULL = 4.0
 _BLOCK = 2000  # genes
 
@@ -45,12 +46,14 @@ class GeneAssociations:
         z: positive where more expression means shorter survival; NaN for a gene that doesn't vary.
         null: `[genes, outcomes]`, the same for outcomes that have nothing to do with any gene.
         step: what `null` is rounded to, if anything.
+        variances: where that is coarse, the shipped sets' null variances before the rounding, by `_keys`.
     """
 
     genes: Names
     z: Floats
     null: Floats
     step: float = 0.0
+    variances: Mapping[int, float] = field(default_factory=dict)
 
     @classmethod
     def learn(cls, cohort: Cohort, features: Floats | None = None, seed: int = 0) -> GeneAssociations:
@@ -82,26 +85,31 @@ class GeneAssociations:
             z[start : start + _BLOCK] = products[:, :count] / deviation[:, None]
         return cls(cohort.genes, z[:, 0], np.nan_to_num(z[:, 1:]))
 
-    def rounded(self) -> GeneAssociations:
+    def rounded(self, *, compact: bool = False) -> GeneAssociations:
         """As a model keeps them, in the order of the genes' names."""
-        order, step = (
-            np.argsort(self.genes),
-            FINE_STEP if len(self.genes) <= _MOST_FINE_GENES else _COARSE_STEP,
-        )
-        most = int(_LARGEST_NULL / step + 1e-6)
-        null = step * np.clip(np.rint(self.null[order] / step), -most, most)
-        return GeneAssociations(self.genes[order], self.z[order].round(2), null, step)
+        order = np.argsort(self.genes)
+        genes, z, null = self.genes[order], self.z[order].round(2), self.null[order]
+        step, variances = FINE_STEP, {}
+        if compact and len(genes) > _MOST_FINE_GENES:
+            membership = _membership(shipped_gene_sets(), GeneAssociations(genes, z, null))
+            exact = np.square(membership @ null).mean(axis=1).astype(np.float32)
+            step, variances = _COARSE_STEP, dict(zip(_keys(membership), exact.tolist(), strict=True))
+        null = step * np.clip(np.rint(null / step), -_most_steps(step), _most_steps(step))
+        return GeneAssociations(genes, z, null, step, variances)
 
     def packed_null(self) -> dict[str, Any]:
         """Rounded null z-scores as digits, as many to a byte as fit."""
-        digits = np.rint(self.null / self.step).astype(int).ravel() + (
-            most := int(_LARGEST_NULL / self.step + 1e-6)
+        most = _most_steps(self.step)
+        digits, places = (
+            np.rint(self.null / self.step).astype(int).ravel() + most,
+            _place_values(2 * most + 1),
         )
-        places = _place_values(2 * most + 1)
         codes = np.pad(digits, (0, -len(digits) % len(places))).reshape(-1, len(places)) @ places
         return {
             "null": codes.astype(np.uint8),
             "null_layout": np.array([self.step, most, self.null.shape[1]]),
+            "set_keys": np.array(list(self.variances), np.uint32),
+            "set_variances": np.array(list(self.variances.values()), np.float32),
         }
 
     @classmethod
@@ -111,7 +119,18 @@ class GeneAssociations:
         places = _place_values(base := 2 * int(most) + 1)
         values = step * (np.arange(256)[:, None] // places % base - most)
         null = values.take(arrays["null"], axis=0).ravel()[: len(genes) * int(outcomes)]
-        return cls(genes, z, null.reshape(len(genes), -1), step)
+        variances = dict(zip(arrays["set_keys"].tolist(), arrays["set_variances"].tolist(), strict=True))
+        return cls(genes, z, null.reshape(len(genes), -1), step, variances)
+
+
+def _most_steps(step: float) -> int:
+    return int(_LARGEST_NULL / step + 1e-6)
+
+
+def _keys(membership: sparse.csr_array) -> list[int]:
+    """A checksum of each set's genes, which outlasts a change in the sets' names or order."""
+    members = np.split(membership.indices, membership.indptr[1:-1])
+    return [zlib.crc32(np.sort(rows).astype("<u4").tobytes()) for rows in members]
 
 
 def _place_values(base: int) -> Ints:
@@ -165,6 +184,8 @@ def pathway_table(
     # Rounding adds a known variance (Sheppard). Taking it out costs degrees of freedom (Satterthwaite).
     total = np.square(membership @ associations.null).mean(axis=1) + 1e-12
     kept = np.maximum(1 - np.diff(membership.indptr) * associations.step**2 / 12 / total, 0.5)
+    exact = np.array([associations.variances.get(key, np.nan) for key in _keys(membership)])
+    total, kept = np.where(exact > 0, exact, total), np.where(exact > 0, 1, kept)
     statistic = membership @ z / np.sqrt(kept * total)
     from scipy import stats  # slow to import, and every fit imports this file
 

@@ -187,6 +187,8 @@ def finish(
         ),
         cautions=folded.cohort.cautions,
         sample_notes=replicate_notes(folded.cohort),
-        associations=GeneAssociations.learn(folded.cohort, every_gene, folded.seed).rounded(),
+        associations=GeneAssociations.learn(folded.cohort, every_gene, folded.seed).rounded(
+            compact=last.is_panel
+        ),
         summaries=model.summaries | summaries,
     )

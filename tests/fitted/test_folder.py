@@ -101,8 +101,15 @@ def test_a_panels_folder_is_small_and_keeps_every_genes_results(real_names, tmp_
     pd.testing.assert_frame_equal(loaded.gene_table, model.gene_table, check_exact=True)
     pd.testing.assert_frame_equal(loaded.pathways(), model.pathways())
     stored, exact = (loaded.pathways(each).set_index("pathway")["statistic"] for each in (None, cohort))
-    assert stored.corr(exact) > 0.98
-    assert stored.std() == pytest.approx(exact.std(), rel=0.05)
+    np.testing.assert_allclose(stored, exact[stored.index], atol=0.02)
+    (tmp_path / "mine.gmt").write_text(
+        "".join("\t".join([f"s{n}", "", *cohort.genes[n::300]]) + "\n" for n in range(300))
+    )
+    stored, exact = (
+        loaded.pathways(each, tmp_path / "mine.gmt").set_index("pathway") for each in (None, cohort)
+    )
+    assert stored["statistic"].corr(exact["statistic"]) > 0.98
+    assert (stored["p"] < 0.05).mean() <= (exact["p"] < 0.05).mean() + 0.02
 
 
 def test_the_times_of_the_curves_are_no_patients_own(model):

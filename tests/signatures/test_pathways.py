@@ -130,3 +130,12 @@ def test_top_works_for_every_table(run, case, tmp_path):
 def test_an_option_that_a_table_would_ignore_is_refused(run, case, options, tmp_path):
     refused = run("genes", case("log").home / "model", *options, "--out", tmp_path / "out.csv", ok=False)
     assert f"Error: {options[0]} " in refused.stderr
+
+
+def test_coarsely_stored_null_scores_hold_their_level_on_noise():
+    """Small sets of independent genes are where the rounding weighs most."""
+    cohort = gsmodels.simulate(150, 12_000, planted=1, effect=0, block_size=1).cohort
+    sets = [GeneSet(str(n), "mine", tuple(genes)) for n, genes in enumerate(cohort.genes.reshape(-1, 4))]
+    associations = GeneAssociations.learn(cohort).rounded(compact=True)
+    assert associations.step > 1
+    assert 0.03 < (pathway_table(associations, sets)["p"] < 0.05).mean() < 0.065
