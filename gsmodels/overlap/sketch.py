@@ -140,11 +140,10 @@ class Sketch:
     ) -> Sketch:
         """From `[patients, genes]` logs, in at most `bits` a patient, ranked within any `groups`."""
         depth = int(np.clip(min(bits // len(genes), np.log2(len(logs)) - 1), 1, _MOST_DEPTH))
-        logs = np.where(np.isnan(logs), np.nanmedian(logs, axis=0), logs)
-        logs = _less_depth(logs, np.median(logs, axis=0)) if relative else logs
+        logs = _less_depth(logs, np.nanmedian(logs, axis=0)) if relative else logs
         shares = np.linspace(0, 1, min(2 ** (depth + 1) - 1, _MOST_QUANTILES) + 2)[1:-1]
-        codes = (np.nan_to_num(np.abs(2 * ranks(logs, groups) - 1)) * 2**depth).astype(np.uint8)
-        quantiles = np.quantile(logs.astype(float), shares, axis=0).T
+        codes = (np.nan_to_num(np.abs(2 * ranks(logs, groups) - 1), nan=0.5) * 2**depth).astype(np.uint8)
+        quantiles = np.nanquantile(logs.astype(float), shares, axis=0).T
         digits = 2 - int(np.log10(np.median(np.ptp(quantiles, axis=1)) + 1e-9) // 1) - (depth == 1)
         return cls(genes, quantiles.round(digits), np.unique(codes, axis=0), depth, relative)
 
@@ -187,8 +186,10 @@ class Sketch:
         stored = (np.unique(self.codes[:, shared], axis=0) + 0.5) / 2**self.depth
         if shared.sum() < FEWEST_GENES or len(stored) < FEWEST_PATIENTS:
             return np.zeros(len(patients), dtype=bool)
+        # Where many patients tie, as at zero, a gene has fewer and wider steps than its bits allow.
+        steps = sum((self.codes[:, shared] == code).mean(axis=0) ** 2 for code in np.arange(2**self.depth))
         return beyond_chance(
             self._places(logs[:, shared], self.quantiles[shared], patients, quick),
-            lambda places: Nearest.of(np.abs(2 * places - 1), stored, 4.0**-self.depth / 12),
+            lambda places: Nearest.of(np.abs(2 * places - 1), stored, float(np.median(steps)) ** 2 / 12),
             partial(_corrected, stored=stored),
         )

@@ -134,6 +134,18 @@ def test_strangers_with_the_same_ids_and_follow_up_are_never_recognised(genes):
             assert not known.recognise(replace(one, expression=values(other.expression), scale=scale)).any()
 
 
+def test_ties_make_no_match_and_missing_values_hide_none():
+    cohort, rng = simulate(60, 30).cohort, np.random.default_rng(0)
+    for genes in [3, 4, 6, 12] * 10:
+        one, other = (
+            replace(cohort, genes=cohort.genes[:genes], expression=rng.poisson(0.7, (60, genes)))
+            for _ in range(2)
+        )
+        assert not stored(one).recognise(other).any()
+    holes = np.where(rng.random((60, 30)) < 0.1, np.nan, cohort.expression)
+    assert stored(replace(cohort, expression=holes)).recognise(disguised(cohort)).all()
+
+
 def test_tcga_barcodes_are_recognised_and_no_other_id_is():
     first, second = (simulate(30, 20, seed=seed).cohort for seed in (0, 1))
     first.samples[:3] = "TCGA-AB-1234-01A", "TCGA-AB-9999", "TARGET-20-PABCDE"
