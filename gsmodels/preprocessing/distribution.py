@@ -46,7 +46,8 @@ _TAIL = 0.2
 _DISTANCE_STEPS, _DIRECTION_STEPS = 4.5, 6.5
 _FEW_GENES_STEPS = (3.0, 3.5, 2.5, 6.5, 6.5, 6.5, 3.5)  # the distance, and then as in `unit_changes`
 _TISSUE_STEPS = 3.0
-_FEW_PATIENTS = 100  # with so many, every limit lies one step further out
+# With so few patients, every limit lies one step further out. Many genes show more kinds of odd sample.
+_FEW_PATIENTS, _FEW_PATIENTS_FOR_MANY_GENES = 100, 200
 
 
 def _each_gene_tables(
@@ -155,7 +156,9 @@ def _limits(sets: list[_GeneSet]) -> list[Floats]:
     start = np.quantile(scores, 1 - _TAIL, axis=0)
     step = np.maximum(scores - start, 0).mean(axis=0) / _TAIL + 1e-9
     needed = np.where(scores > least, (scores - start) / step - steps, 0).max(axis=1)
-    further = max(_FEW_PATIENTS / len(scores), np.quantile(needed, 1 - _WITHHELD_SHARE, method="higher"))
+    genes = sum(len(each.tables["centre"]) for each in sets)
+    few = _FEW_PATIENTS if genes < MANY_GENES else _FEW_PATIENTS_FOR_MANY_GENES
+    further = max(few / len(scores), np.quantile(needed, 1 - _WITHHELD_SHARE, method="higher"))
     limits = np.maximum(start + step * (steps + further), least)
     return np.split(limits, np.cumsum([len(each.least) for each in sets])[:-1])
 
