@@ -24,7 +24,7 @@ from pyarrow import csv
 
 import gsmodels
 from gsmodels.data.cohort import Cohort
-from gsmodels.reference.prior import load_prior
+from gsmodels.reference.atlas_file import load_atlas
 
 MODELS = ("auto", "gaenet", "sparse-nmtlr", "gil")
 # Runs a command and reports on it. A child inherits its parent's peak memory, so the parent must be small.
@@ -59,7 +59,7 @@ def write(cohort: Cohort, folder: Path) -> list[object]:
 def simulated(patients: int, genes: int) -> Cohort:
     """With human genes' names as far as they go, so that the prior and the pathways apply."""
     cohort = gsmodels.simulate(patients, genes, planted=10, effect=0.4, block_size=10, seed=SEED).cohort
-    names = np.random.default_rng(SEED).permutation(load_prior().genes)[:genes]
+    names = np.random.default_rng(SEED).permutation(load_atlas().genes)[:genes]
     return replace(cohort, genes=np.r_[names, cohort.genes[len(names) :]].astype(object))
 
 

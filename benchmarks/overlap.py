@@ -15,9 +15,9 @@ from gsmodels.arrays import Floats, Ints
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.scales import moments
 from gsmodels.overlap.known_patients import KnownPatients
-from gsmodels.overlap.prior_patients import PriorPatients, suspected_cancers
+from gsmodels.overlap.prior_patients import PriorPatients, sources_with_patients_of
 from gsmodels.overlap.replicates import find_replicates
-from gsmodels.reference.prior import load_prior
+from gsmodels.reference.atlas_file import load_atlas
 
 RNG = np.random.default_rng(SEED)
 COHORTS = [*wide_cohorts(), *(name for name in NARROW if name != PAN_CANCER)]
@@ -72,23 +72,23 @@ def records() -> None:
 
 
 def prior() -> None:
-    rows, cancers = [], load_prior().cancers
+    """A cohort should lose its own source of the atlas, if it has one, and no other."""
+    rows, atlas = [], load_atlas()
+    sources, everyone = {source.name for source in atlas.sources}, PriorPatients.of(atlas.sources)
     for name in COHORTS:
-        cohort, own = load(name), name.removeprefix("tcga-").upper()
-        parts = [("whole", cohort)] + [("60", divide(cohort, 60, SEED + draw)[0]) for draw in range(5)]
-        for size, part in parts[: 6 if len(cohort) > 60 else 1]:
-            given = with_values(part, z_scores(part.expression))
-            suspected = suspected_cancers(given)
-            row = {"in the prior": own in cancers, "patients": size, "cohorts": 1}
-            row["left out"] = own in suspected if own in cancers else bool(suspected)
-            rows.append(row | {"refused": PriorPatients(cancers).recognise(given).any()})
+        cohort, own = load(name), {name, name.removeprefix("tcga-").upper()} & sources
+        parts = {"all": cohort} | ({"60": divide(cohort, 60, SEED)[0]} if len(cohort) > 60 else {})
+        for size, part in parts.items():
+            found, known, suspected = everyone.find(with_values(part, z_scores(part.expression)))
+            row = {"in the atlas": bool(own), "patients": size, "cohorts": 1}
+            row |= {"own source left out": bool(own & (known | suspected)), "refused": found.mean() > 0.9}
+            rows.append(row | {"another left out": bool((known | suspected) - own)})
     show(
         "Renamed, z-scored cohorts",
-        pd.DataFrame(rows).groupby(["in the prior", "patients"]).sum().reset_index(),
+        pd.DataFrame(rows).groupby(["in the atlas", "patients"]).sum().reset_index(),
     )
     mixture = replace(renamed(load(PAN_CANCER)), strata=None)
-    refused = PriorPatients(cancers).recognise(mixture).all()
-    print(f"\n{PAN_CANCER}, renamed: refused {refused}; left out {sorted(suspected_cancers(mixture))}")
+    print(f"\n{PAN_CANCER}, renamed, loses {sorted(sources_with_patients_of(atlas, mixture))}")
 
 
 def replicates() -> None:

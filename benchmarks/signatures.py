@@ -1,6 +1,6 @@
 """Signatures, explanations and pathway tests on real cohorts.
 
-python benchmarks/signatures.py formula|explain|pathways|pancancer [MODEL]
+python benchmarks/signatures.py formula|explain|pathways [MODEL]
 """
 
 import resource
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import SEED, TCGA, concordance, files, load, show, wide_cohorts
+from common import SEED, TCGA, concordance, files, load, show
 
 import gsmodels
 from gsmodels.fitted.signature_of import signature_of
@@ -20,7 +20,6 @@ from gsmodels.genes.pathways import GeneAssociations, pathway_table
 from gsmodels.preprocessing.features import GeneFeatures
 from gsmodels.preprocessing.folds import assign_folds
 from gsmodels.reference.gene_sets import shipped_gene_sets
-from gsmodels.stats.concordance import harrell_c
 
 FOLDS, SHUFFLES, RESAMPLES = 3, 100, 1000
 
@@ -84,21 +83,6 @@ def pathways() -> None:
     show(f"{SHUFFLES} shuffles", rows)
 
 
-def pancancer() -> None:
-    """The pretrained signature on every cohort that is not TCGA's, with bootstrap intervals."""
-    signature, rows, rng = gsmodels.load("pancancer"), [], np.random.default_rng(SEED)
-    for name in (name for name in wide_cohorts() if name not in TCGA):
-        cohort = load(name)
-        columns = cohort.time, cohort.event, signature.predict(cohort, harmonize=True).risk
-        draws = rng.integers(len(cohort), size=(RESAMPLES, len(cohort)))
-        low, high = np.quantile(
-            [harrell_c(*(part[draw] for part in columns)) for draw in draws], [0.025, 0.975]
-        )
-        sizes = {"cohort": name, "patients": len(cohort), "events": int(cohort.event.sum())}
-        rows.append(sizes | {"C": harrell_c(*columns), "95% interval": f"{low:.2f} to {high:.2f}"})
-    show(f"pancancer: mean C {np.mean([row['C'] for row in rows]):.3f}", rows, digits=2)
-
-
 if __name__ == "__main__":
-    parts = {"formula": formula, "explain": explain, "pathways": pathways, "pancancer": pancancer}
+    parts = {"formula": formula, "explain": explain, "pathways": pathways}
     parts[sys.argv[1]](*sys.argv[2:])

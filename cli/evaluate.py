@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from gsmodels.registry import DEFAULT_MODEL, NETWORKS, PRIOR_MODEL
+from gsmodels.registry import ATLAS_SUFFIX, DEFAULT_MODEL, NETWORKS, PRIOR_MODEL
 
 from .fit_options import fit_options
 from .input_options import TIMES, cohort_options, comma_list
@@ -43,8 +43,10 @@ def _refuse_ignored(fitted: tuple[str, ...], fit_settings: dict[str, Any], plan:
     if not named & set(NETWORKS):
         refuse_network_options(hardware=not every)
         refuse({"source", "normalize"}, "is for networks, and --model names none")
-        if plan["baselines"] == "none" and PRIOR_MODEL not in named:
-            refuse({"prior", "prior_without"}, "sets the pan-cancer prior, which none of these models uses")
+        if plan["baselines"] == "none" and not any(
+            n == PRIOR_MODEL or n.endswith(ATLAS_SUFFIX) for n in named
+        ):
+            refuse({"prior", "prior_without"}, "sets the atlas, which none of these models uses")
     if not named & {*NETWORKS, "coxnet"}:
         selecting = {"extended", "panel_sizes", "resamples", *([] if every else ["panel_size"])}
         refuse(selecting, "is for models that select genes, and --model names none")
@@ -72,8 +74,8 @@ def _refuse_ignored(fitted: tuple[str, ...], fit_settings: dict[str, Any], plan:
     "--baselines",
     type=click.Choice(["yardsticks", "all", "none"]),
     default="yardsticks",
-    help="What runs beside them. Yardsticks: kaplan-meier, ridge-cox, pancancer and, with covariates, "
-    "clinical-cox.",
+    help="What runs beside them. Yardsticks: kaplan-meier, ridge-cox, the atlas's score and, with "
+    "covariates, clinical-cox.",
 )
 @fit_options
 @click.option("--folds", type=click.IntRange(2), default=5, help="Folds in a repeat.")

@@ -46,7 +46,7 @@ def command(
         refuse(where, "runs the refits of --resamples, and there are none")
     if model not in NETWORKS:
         refuse_network_options()
-        refuse({"prior", "prior_without"}, f"sets the pan-cancer prior, which {model} doesn't use")
+        refuse({"prior", "prior_without"}, f"sets the atlas, which {model} doesn't use")
     refuse_unused_prior(fit_settings)
 
     import gsmodels

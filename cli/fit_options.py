@@ -1,6 +1,7 @@
 """The options that shape a fit, shared by `fit` and `evaluate`."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import click
@@ -14,6 +15,10 @@ def _read_source(ctx: click.Context, param: click.Parameter, model: str | None) 
     import gsmodels
 
     return model and gsmodels.read_source(model)
+
+
+def _prior(ctx: click.Context, param: click.Parameter, prior: str) -> str | Path:
+    return prior.lower() if prior.lower() in PRIORS else Path(prior)
 
 
 def _hide_gpus(ctx: click.Context, param: click.Parameter, device: str) -> str:
@@ -37,16 +42,21 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "N",
         "help": "Measure each gene's selection frequency on N random halves, in place of the inner folds.",
     },
+    "cancer": {
+        "metavar": "NAME",
+        "help": "Start from what is known of this cancer, such as ovary or OV; see `gsmodels list`.",
+    },
     "prior": {
-        "type": click.Choice(PRIORS, case_sensitive=False),
+        "metavar": "pancancer|none|FILE",
         "default": "pancancer",
-        "help": "Start from the genes' effects in 21 TCGA cancers, as far as your outcomes agree.",
+        "callback": _prior,
+        "help": "Start from the built-in atlas, or not; or add to it a file that `gsmodels atlas` wrote.",
     },
     "prior_without": {
         "metavar": "A,B",
         "multiple": True,
         "callback": comma_list(),
-        "help": "TCGA cancers to leave out of the prior besides the cohort's own, to validate on them later.",
+        "help": "Sources or cancers to leave out of the atlas besides the cohort's own.",
     },
     "source": {
         "flag": "--from",

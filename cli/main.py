@@ -23,6 +23,7 @@ COMMANDS: tuple[str, ...] = (
     "export",
     "request",
     "recalibrate",
+    "atlas",
     "reproduce",
     "list",
 )

@@ -39,7 +39,7 @@ def refuse_network_options(*, hardware: bool = True) -> None:
 
 def refuse_unused_prior(fit_settings: dict[str, Any]) -> None:
     if fit_settings.get("prior") == "none":
-        refuse({"prior_without"}, "leaves cancers out of the prior, and --prior none turns it off")
+        refuse({"prior_without"}, "leaves sources out of the atlas, and --prior none turns it off")
 
 
 def refuse_unseen_as_missing() -> None:

@@ -35,11 +35,13 @@ _EXPORTS = {
     "parallel": ("Workers",),
     "readers.cohort_list": ("measured_in", "read_cohorts"),
     "readers.read": ("read_cohort", "read_cohort_for", "read_patients"),
+    "reference.atlas_file": ("load_atlas", "save_atlas"),
     "report.folder": ("summary_text", "write_evaluation", "write_validation"),
     "report.signature_folder": ("write_signature",),
     "serving.export": ("export",),
     "serving.request": ("request_body",),
     "stats.meta_analysis": ("random_effects",),
+    "training.atlas": ("build_atlas",),
     "training.fit": ("fit",),
     "training.pooled": ("fit_cohorts",),
 }
@@ -83,6 +85,8 @@ if TYPE_CHECKING:
     from gsmodels.readers.read import read_cohort as read_cohort
     from gsmodels.readers.read import read_cohort_for as read_cohort_for
     from gsmodels.readers.read import read_patients as read_patients
+    from gsmodels.reference.atlas_file import load_atlas as load_atlas
+    from gsmodels.reference.atlas_file import save_atlas as save_atlas
     from gsmodels.report.folder import summary_text as summary_text
     from gsmodels.report.folder import write_evaluation as write_evaluation
     from gsmodels.report.folder import write_validation as write_validation
@@ -90,6 +94,7 @@ if TYPE_CHECKING:
     from gsmodels.serving.export import export as export
     from gsmodels.serving.request import request_body as request_body
     from gsmodels.stats.meta_analysis import random_effects as random_effects
+    from gsmodels.training.atlas import build_atlas as build_atlas
     from gsmodels.training.fit import fit as fit
     from gsmodels.training.pooled import fit_cohorts as fit_cohorts
 else:

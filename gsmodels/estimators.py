@@ -48,7 +48,8 @@ class SurvivalEstimator(SurvivalPredictor):
         strata: a column whose groups each get their own baseline hazard.
         genes: the only genes to use.
         scale: `counts`, `tpm`, `log` or `zscore`; detected by default.
-        prior: `pancancer`, or `none` to use no knowledge from other cancers.
+        cancer: the cancer whose sources in the atlas count most.
+        prior: `none` turns the atlas off, and a file from `gsmodels atlas` adds its sources.
         normalize: as in `FitOptions`, like `device`, `precision` and `settings`.
         guard: which patients unlike the training data get NaN for a curve. True is each one, as on the
             command line, and False is none. `auto` spares them when `X` has no more than chance would give,
@@ -81,6 +82,7 @@ class SurvivalEstimator(SurvivalPredictor):
         strata: str | None = None,
         genes: Sequence[str] | None = None,
         scale: str | None = None,
+        cancer: str | None = None,
         prior: str = "pancancer",
         normalize: str = "none",
         device: str = "auto",
@@ -95,6 +97,7 @@ class SurvivalEstimator(SurvivalPredictor):
         self.strata = strata
         self.genes = genes
         self.scale = scale
+        self.cancer = cancer
         self.prior = prior
         self.normalize = normalize
         self.device = device
@@ -111,7 +114,7 @@ class SurvivalEstimator(SurvivalPredictor):
     def _options(self) -> FitOptions:
         is_seed = isinstance(self.random_state, int | np.integer)
         seed = int(self.random_state if is_seed else check_random_state(self.random_state).randint(2**31 - 1))
-        same = ("recipe", "panel_size", "prior", "normalize", "device", "precision")
+        same = ("recipe", "panel_size", "cancer", "prior", "normalize", "device", "precision")
         chosen = {name: vars(self)[name] for name in same}
         return FitOptions(self._model, seed=seed, settings=dict(self.settings or {}), **chosen)
 

@@ -5,7 +5,7 @@ NETWORKS = {
     "auto": (
         "auto",
         "RECIPES",
-        "The default, and the one blend: ridge Cox with a pan-cancer prior, and any strong effects",
+        "The default, and the one blend: ridge Cox that starts from the atlas, and any strong effects",
     ),
     "gaenet": (
         "gaenet",
@@ -38,7 +38,11 @@ SIMPLE_MODELS = {
         "One survival curve for all patients, or one for each stratum",
     ),
     "clinical-cox": ("cox", "clinical_cox", "Cox regression on the covariates alone"),
-    "pancancer": ("prior", "pancancer", "The pan-cancer prior's score alone: generic tumour aggressiveness"),
+    "pancancer": (
+        "prior",
+        "pancancer",
+        "The atlas's score for all cancers alike: generic tumour aggressiveness",
+    ),
     "ridge": ("survival_library", "ridge", "Ridge regression of log time, weighted for censoring"),
     "ridge-cox": ("cox", "ridge_cox", "Cox regression on all genes with a ridge penalty"),
     "coxnet": ("survival_library", "coxnet", "Cox regression with an elastic-net penalty"),
@@ -50,3 +54,9 @@ BASELINES = {name: entry[2] for name, entry in SIMPLE_MODELS.items()} | {
 }
 SIGNATURE_MODEL = "signature"  # what a model that was read from a formula is called
 NULL_MODEL, CLINICAL_MODEL, PRIOR_MODEL = "kaplan-meier", "clinical-cox", "pancancer"
+ATLAS_SUFFIX = "-atlas"
+
+
+def atlas_model_name(cancer: str | None) -> str:
+    """The name of the atlas's score alone, as a pretrained model and as a yardstick."""
+    return cancer + ATLAS_SUFFIX if cancer else PRIOR_MODEL

@@ -64,7 +64,7 @@ _CARD = """# {name}
 
 TCGA-{code}: {patients:,} patients, of whom {events} died. Expression is from the TCGA Research Network
 and the NCI Genomic Data Commons, and follow-up from the TCGA Clinical Data Resource (Liu et al., Cell, 2018).
-The prior is derived from OncoLnc (Anaya, 2016). Four other TCGA cancers showed it
+docs/atlas.md credits the sources of the atlas. Four other TCGA cancers showed it
 which tissues get no curve.
 
 ## Input
@@ -87,7 +87,7 @@ days, up to {follow_up:,.0f}.
 - It knows nothing of age, grade, stage or treatment.
 - Values from another platform or pipeline may get a risk and no survival curve. `gsmodels recalibrate` fits
   the curves to a local cohort.
-- Other TCGA cancers reached it through the prior, so it is not scored or recalibrated on their patients.
+- Other cohorts reached it through the atlas, so it is not scored or recalibrated on their patients.
 - Its genes are associated with survival. That doesn't show that they cause anything.
 """
 _INDEPENDENT = """On independent cohorts from other platforms, with `--harmonize`. They also helped to choose

@@ -85,9 +85,11 @@ def write_cohort():
 
 @pytest.fixture(scope="session")
 def real_names():
-    """Gives this many symbols of genes that the pan-cancer prior knows."""
+    """Gives this many symbols of genes that the atlas knows."""
     import numpy as np
 
-    from gsmodels.reference.prior import load_prior
+    import gsmodels
 
-    return lambda count: np.sort(np.random.default_rng(0).choice(load_prior().genes, count, replace=False))
+    return lambda count: np.sort(
+        np.random.default_rng(0).choice(gsmodels.load_atlas().genes, count, replace=False)
+    )

@@ -1,6 +1,4 @@
-"""The pan-cancer prior's score alone, as a yardstick: is a model more than generic tumour aggressiveness?"""
-
-from collections.abc import Collection
+"""The atlas's score alone, as a yardstick: does a model add to what is publicly known?"""
 
 import numpy as np
 
@@ -9,15 +7,19 @@ from gsmodels.blend.prior import GenePrior, PriorUnusableError
 from gsmodels.blend.terms import Terms
 from gsmodels.data.cohort import Cohort
 from gsmodels.fitted.model import FittedModel
+from gsmodels.fitted.options import FitOptions
 from gsmodels.registry import PRIOR_MODEL
 
 
-def pancancer(train: Cohort, seed: int = 0, without: Collection[str] = ()) -> FittedModel:
-    """The training outcomes give its curves, and tell which cancer to leave out. They set no weight."""
+def pancancer(train: Cohort, seed: int = 0, options: FitOptions | None = None) -> FittedModel:
+    """The training outcomes give its curves, and tell which sources to leave out. They set no weight."""
+    options = options or FitOptions().settled_for(train).unchecked(cancer=None)
     design = Design.of(train, seed, folds=0)
     try:
-        weights = GenePrior.of(train, design.features.spread, without).weights.mean(axis=1, keepdims=True)
+        prior = GenePrior.of(
+            options.atlas, train, design.features.spread, options.cancer, options.prior_without
+        )
     except PriorUnusableError as reason:
-        raise NotApplicableError(f"The prior cannot be used: {reason}.") from None
-    weights = np.pad(weights, ((0, design.folded.encoder.width), (0, 0)))
+        raise NotApplicableError(f"The atlas cannot be used: {reason}.") from None
+    weights = np.pad(prior.start[:, None], ((0, design.folded.encoder.width), (0, 0)))
     return design.model(PRIOR_MODEL, Terms.linear(design.folded, design.genes, weights))

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from gsmodels.arrays import Floats
+from gsmodels.blend.imitation import Imitation
 from gsmodels.blend.ridge import Ridge
 from gsmodels.blend.sparse import StrongEffects
 from gsmodels.blend.terms import Component, GeneMatrix, Products, Terms
-from gsmodels.blend.transfer import Borrowed, Imitation
 from gsmodels.preprocessing.folded import FoldedCohort
 
-LINEAR_COMPONENTS: tuple[Component, ...] = (Ridge(), Imitation(), StrongEffects(), Borrowed())
+LINEAR_COMPONENTS: tuple[Component, ...] = (Ridge(), Imitation(), StrongEffects())
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +55,10 @@ class WeightedSum:
         """Each component's part in the spread that the genes give to the out-of-fold scores."""
         parts = {}
         for name, terms in self.terms.items():
-            local = terms.scores
-            if terms.prior_scores is not None:
-                local = local - terms.prior_scores
-                parts["prior"] = self.weights[name] * self._spread_of_genes(terms.prior_scores)
-            parts[name] = self.weights[name] * self._spread_of_genes(local)
+            for part, scores in (
+                terms.elsewhere | {name: terms.scores - sum(terms.elsewhere.values())}
+            ).items():
+                parts[part] = self.weights[name] * self._spread_of_genes(scores)
         return {name: part / (sum(parts.values()) or 1) for name, part in parts.items()}
 
     def _spread_of_genes(self, scores: Floats) -> float:

@@ -1,4 +1,4 @@
-"""The pan-cancer prior, as it applies to one cohort's genes."""
+"""The atlas, as it applies to one cohort's genes."""
 
 from __future__ import annotations
 
@@ -9,15 +9,18 @@ import numpy as np
 
 from gsmodels.arrays import Floats
 from gsmodels.data.cohort import Cohort
-from gsmodels.overlap.prior_patients import FEWEST_GENES, suspected_cancers
-from gsmodels.reference.prior import load_prior, prior_rows
+from gsmodels.reference.atlas import FEWEST_GENES, Atlas, AtlasSource
+from gsmodels.text.messages import a_few, counted
 
-_FEWEST_CANCERS = 3
 _BASE_VARIANCE = 0.3  # of a gene that is prognostic nowhere; the others add their squared score
 
 
 class PriorUnusableError(Exception):
-    """Why the prior has nothing to say about a cohort."""
+    """Why the atlas has nothing to say about a cohort."""
+
+
+def _unit(values: Floats) -> Floats:
+    return np.asarray(values / values.std())
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,52 +28,65 @@ class GenePrior:
     """One row for each of the cohort's genes.
 
     Attributes:
-        cancers: the TCGA cancers behind it.
-        left_out: those that were left out because their patients may be in the cohort.
-        scores: the mean z-score over those cancers, with a deviation of 1; NaN for an unknown gene.
+        left_out: the sources whose patients may be in the cohort, or that the user kept out.
+        scores: the sources' pooled z-score, with a deviation of 1; NaN for an unknown gene.
         variances: the prior variance of a gene's local effect, with a mean near 1.
-        weights: `[genes, cancers]`, each cancer's risk score as weights on the features.
+        weights: `[genes, sources]`, each source's risk score as weights on the features.
+        start: their sum, in which the sources of `cancer` count more.
     """
 
-    cancers: tuple[str, ...]
+    sources: tuple[AtlasSource, ...]
+    cancer: str | None
     left_out: tuple[str, ...]
     scores: Floats
     variances: Floats
     weights: Floats
+    start: Floats
 
     @classmethod
-    def of(cls, cohort: Cohort, spread: Floats, without: Collection[str] = ()) -> GenePrior:
-        """For features with this `spread`. It leaves out `without`, and the cohort's own cancers."""
-        rows = prior_rows(cohort.genes.tolist())
-        known = (rows >= 0) & (spread > 0)
-        if known.sum() < FEWEST_GENES:
+    def of(
+        cls, atlas: Atlas, cohort: Cohort, spread: Floats, cancer: str | None, without: Collection[str]
+    ) -> GenePrior:
+        """For features with this `spread`."""
+        genes = cohort.genes.tolist()
+        if (count := ((atlas.rows(genes) >= 0) & (spread > 0)).sum()) < FEWEST_GENES:
             raise PriorUnusableError(
-                f"it needs at least {FEWEST_GENES} genes that it knows, and there are only {known.sum()}"
+                f"it needs at least {FEWEST_GENES} genes that it knows, and there are only {count}"
             )
-        left_out = tuple(sorted({*without, *suspected_cancers(cohort)}))
-        prior = load_prior(left_out)
-        if len(prior.cancers) < _FEWEST_CANCERS:
-            raise PriorUnusableError("nearly all of its cancers have patients in this cohort")
-        rows = rows[known]
+        effects = atlas.effects(genes, without)
+        varies = spread[effects.columns] > 0
+        if varies.sum() < FEWEST_GENES:
+            raise PriorUnusableError("every source that measures these genes is left out")
+        known, joint, emphasis = effects.columns[varies], effects.joint[varies], effects.emphasis(cancer)
 
         scores, variances = np.full(len(spread), np.nan), np.ones(len(spread), dtype=np.float32)
-        scores[known] = prior.scores[rows]
-        strength = (prior.scores[rows] + prior.weights[rows]) ** 2
+        scores[known] = _unit(effects.marginal[varies] @ emphasis)
+        strength = (scores[known] + _unit(joint @ emphasis)) ** 2
         variances[known] = (strength / strength.mean() + _BASE_VARIANCE) / (1 + _BASE_VARIANCE)
 
         # Halfway to standardised genes, since the flattest are mostly noise on any platform. The weights of
         # the standardised genes add up to 0, so that a sample's overall level has no effect.
-        weights, deviation = (
-            np.zeros((len(spread), len(prior.cancers)), dtype=np.float32),
-            spread[known, None],
-        )
-        standardized = prior.joint[rows] * np.sqrt(deviation)
+        weights, deviation = np.zeros((len(spread), len(emphasis)), dtype=np.float32), spread[known, None]
+        standardized = joint * np.sqrt(deviation) / np.linalg.norm(joint)
         weights[known] = (standardized - standardized.mean(axis=0)) / deviation
-        return cls(prior.cancers, left_out, scores, variances, weights)
+        left_out = tuple(source.name for source in atlas.sources if source.name in without)
+        return cls(effects.sources, cancer, left_out, scores, variances, weights, weights @ emphasis)
+
+    @property
+    def own(self) -> list[int]:
+        """The positions of the sources of the cohort's own cancer."""
+        return [index for index, source in enumerate(self.sources) if source.cancer == self.cancer]
 
     def note(self) -> str:
-        why = f" It leaves out {', '.join(self.left_out)}, whose patients may be in this cohort."
-        return (
-            f"The pan-cancer prior covers {np.isfinite(self.scores).sum():,} genes, from "
-            f"{len(self.cancers)} TCGA cancers.{why if self.left_out else ''}"
-        )
+        own = [self.sources[index].name for index in self.own]
+        text = f"Started from the atlas: {counted(len(self.sources), 'source')}"
+        text += f" on {np.isfinite(self.scores).sum():,} of the genes"
+        if own:
+            text += f", with most weight on those for {self.cancer} ({a_few(own, 6)})."
+        elif self.cancer:
+            text += f". None of them is for {self.cancer}, so all cancers count alike."
+        else:
+            text += ". All cancers count alike; name yours with --cancer to give its sources more weight."
+        if self.left_out:
+            text += f" Left out {', '.join(self.left_out)}, so that their patients can still be held out."
+        return text

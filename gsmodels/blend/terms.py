@@ -9,7 +9,7 @@ import numpy as np
 
 from gsmodels.arrays import Floats, Ints
 from gsmodels.blend.prior import GenePrior
-from gsmodels.blend.weights import SharePrior
+from gsmodels.blend.weights import BetaShare
 from gsmodels.preprocessing.folded import FoldedCohort
 from gsmodels.stats.risk_sets import stratum_means
 
@@ -55,7 +55,7 @@ class Terms:
         gene_weights: `[features, strata or 1, models]`; None for a network, which has no linear terms.
         covariate_weights: `[covariates, models]`.
         bias: `[strata, models]`.
-        prior_scores: the part of `scores` that is the pan-cancer prior's.
+        elsewhere: the parts of `scores` that are the atlas's (`prior`) and another model's (`borrowed`).
     """
 
     scores: Floats
@@ -63,7 +63,7 @@ class Terms:
     covariate_weights: Floats | None = None
     bias: Floats | None = None
     products: list[Products] = field(default_factory=list)
-    prior_scores: Floats | None = None
+    elsewhere: dict[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def linear(cls, folded: FoldedCohort, genes: GeneMatrix, weights: Floats) -> Terms:
@@ -91,7 +91,7 @@ class Component(Protocol):
     def name(self) -> str: ...
 
     @property
-    def prior_share(self) -> SharePrior: ...
+    def prior_share(self) -> BetaShare: ...
 
     def fit(self, folded: FoldedCohort, genes: GeneMatrix) -> Terms | None:
         """None where there is nothing for it to do. No fold model may read its held-out outcomes."""

@@ -17,6 +17,7 @@ from gsmodels.data.dates import check_not_dates
 from gsmodels.data.origin import Origin
 from gsmodels.data.time_units import DAYS_IN
 from gsmodels.errors import InputError
+from gsmodels.reference.cancers import cancer_name
 from gsmodels.stats.library_size import depth
 from gsmodels.text.display import Displayed
 from gsmodels.text.messages import a_few, counted, quoted
@@ -158,6 +159,8 @@ class Cohort(Patients):
         flow: (step, samples) pairs: how many were read, then how many each reason dropped.
         cautions: what anyone who uses a model of this cohort's curves must be told.
         origin: the name of the data and, where they are known, its cancer, platform and units.
+        cancer: its name in the atlas, where a named data set or a list of cohorts gave one.
+        reserved: the cohorts that its model is meant to be validated on, which no source may have seen.
     """
 
     time: Floats
@@ -167,11 +170,13 @@ class Cohort(Patients):
     flow: tuple[tuple[str, int], ...] = ()
     cautions: tuple[str, ...] = ()
     origin: Origin = field(default_factory=Origin)
+    cancer: str | None = None
+    reserved: tuple[Patients, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         time, event = checks.follow_up(self.time, self.event, self.samples)
-        vars(self).update(time=time, event=event)
+        vars(self).update(time=time, event=event, cancer=cancer_name(self.cancer or "") or None)
         if self.groups is not None:
             vars(self)["groups"] = checks.labels(
                 "groups", checks.one_each("groups", self.groups, self.samples)

@@ -12,7 +12,7 @@ import pandas as pd
 from gsmodels.arrays import Floats, Names
 from gsmodels.data.specimens import from_barcode
 from gsmodels.data.time_units import follow_up
-from gsmodels.reference.prior import cancer_of_site
+from gsmodels.reference.cancers import study_of_site
 from gsmodels.reference.tcga import TCGA_COHORTS
 
 EXPRESSION = "genes"  # the key of the expression values among the `units`
@@ -33,7 +33,7 @@ def _cancer_by_barcode(samples: Sequence[str]) -> str:
     """Empty unless nine in ten samples have a barcode that tells their cancer."""
     patients = (specimen.patient for sample in samples if (specimen := from_barcode(sample)))
     sites = (patient.split("-")[1] for patient in patients if patient.startswith("TCGA-"))
-    codes = Counter(filter(None, map(cancer_of_site().get, sites)))
+    codes = Counter(filter(None, map(study_of_site().get, sites)))
     if codes.total() < 0.9 * len(samples):
         return ""
     return ", ".join(tcga_cancer(code) for code, _ in codes.most_common())

@@ -19,6 +19,7 @@ from gsmodels.evaluation.learners import held_out_by
 from gsmodels.evaluation.random_sets import LARGEST_PANEL, RandomSets
 from gsmodels.evaluation.recalibrated import recalibrated
 from gsmodels.evaluation.results import Evaluation
+from gsmodels.fitted.atlas_models import AtlasModel
 from gsmodels.fitted.harmonize import check_enough_patients, harmonized
 from gsmodels.fitted.model import FittedModel
 from gsmodels.fitted.stand_ins import GeneMatch, match_with_stand_ins, with_stand_ins, z_scores
@@ -56,10 +57,17 @@ def _role(model: Predictor) -> Role:
         return Role(False, "Fitted elsewhere")
     formulas = {
         SIGNATURE_MODEL: "A formula",
-        PRIOR_MODEL: "A formula of genes that are standardised in the cohort",
+        PRIOR_MODEL: f"The atlas's score for {model.cancer or 'all cancers alike'}",
     }
     description = formulas.get(model.options.name, f"{model.options.name}, fitted elsewhere")
-    return Role(False, description, _panel_size(model), tuple(model.schema.covariates))
+    return Role(
+        False,
+        description,
+        _panel_size(model),
+        tuple(model.schema.covariates),
+        cancer=model.cancer,
+        atlas=isinstance(model, AtlasModel),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,15 +150,16 @@ class Plan:
             time = cohort.time * DAYS_IN[str(cohort.time_unit)] / DAYS_IN[unit]
             cohort = replace(cohort, time=time, time_unit=unit, notes=(*cohort.notes, note))
         failures, unseen, checked = {}, cohort, list[Record]()
-        for name, model in fitted.items():
-            records = [record for record in model.known if record not in checked]
+        for name in fitted:
             try:
+                fitted[name] = fitted[name].suited_to(cohort)
+                records = [record for record in fitted[name].known if record not in checked]
                 unseen = without_known(unseen, records, name)
                 checked += records
             except InputError as error:
                 failures[name] = str(error)
         cohort = with_replicates(unseen)
-        # A signature of standardised genes, such as the pan-cancer score, has no other way to be applied.
+        # A signature of standardised genes, such as the atlas's score, has no other way to be applied.
         scaled = {
             name: harmonize or model.schema.standardized
             for name, model in fitted.items()

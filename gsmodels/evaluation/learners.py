@@ -9,16 +9,25 @@ from importlib import import_module
 
 import numpy as np
 
+from gsmodels.baselines.prior import pancancer
 from gsmodels.calibration.prediction import Prediction, Predictor
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
 from gsmodels.fitted.model import FittedModel
 from gsmodels.fitted.options import FitOptions
 from gsmodels.models import Recipe
-from gsmodels.overlap.prior_patients import FEWEST_GENES, cancers_by_barcode
 from gsmodels.parallel import Mode
-from gsmodels.reference.prior import prior_rows
-from gsmodels.registry import BASELINES, CLINICAL_MODEL, NETWORKS, NULL_MODEL, PRIOR_MODEL, SIMPLE_MODELS
+from gsmodels.reference.cancers import cancer_name
+from gsmodels.registry import (
+    ATLAS_SUFFIX,
+    BASELINES,
+    CLINICAL_MODEL,
+    NETWORKS,
+    NULL_MODEL,
+    PRIOR_MODEL,
+    SIMPLE_MODELS,
+    atlas_model_name,
+)
 from gsmodels.scoring.heldout import HeldOut
 from gsmodels.scoring.records import Role
 from gsmodels.training.fit import parallel_mode, train_panels
@@ -38,6 +47,8 @@ class Learner:
         fit_panels: takes the cohort, a seed and panel sizes, and gives one model for each size.
         panel_size: the number of genes that `fit` is held to.
         mode: how its fits run side by side.
+        cancer: the one that its models are for.
+        atlas: it is the atlas's score alone.
     """
 
     name: str
@@ -47,11 +58,15 @@ class Learner:
     fit_panels: FitPanels | None = None
     panel_size: int | None = None
     mode: Mode = "threads"
+    cancer: str | None = None
+    atlas: bool = False
 
     @property
     def role(self) -> Role:
         panel = f", held to {self.panel_size} genes" if self.panel_size else ""
-        return Role(self.baseline, self.description + panel, self.panel_size)
+        return Role(
+            self.baseline, self.description + panel, self.panel_size, cancer=self.cancer, atlas=self.atlas
+        )
 
 
 def held_out_by(model: Predictor, prediction: Prediction) -> HeldOut:
@@ -94,6 +109,7 @@ def network(options: FitOptions, name: str | None = None) -> Learner:
         partial(_fit_network_panels, options),
         options.panel_size,
         parallel_mode(options),
+        options.cancer,
     )
 
 
@@ -109,12 +125,33 @@ def baseline(name: str, panel_size: int | None = None) -> Learner:
     )
 
 
+def _atlas_score(name: str, options: FitOptions, cohort: Cohort) -> Learner:
+    """`pancancer` or `NAME-atlas`, from the sources that the networks start from."""
+    cancer = None if name == PRIOR_MODEL else cancer_name(name.removesuffix(ATLAS_SUFFIX))
+    if cancer and cancer not in _cancers_with_sources(options, cohort):
+        raise InputError(
+            f"{name} has no source that measures these genes and has seen none of these patients. Use "
+            f"{PRIOR_MODEL}, or a name from `gsmodels list`."
+        )
+    description = (
+        f"The atlas's score for {cancer}: what other cohorts have shown" if cancer else BASELINES[name]
+    )
+    fit = partial(pancancer, options=options.unchecked(cancer=cancer))
+    return Learner(name, fit, True, description, cancer=cancer, atlas=True)
+
+
+def _cancers_with_sources(options: FitOptions, cohort: Cohort) -> set[str]:
+    return {
+        each.cancer for each in options.atlas.effects(cohort.genes.tolist(), options.prior_without).sources
+    }
+
+
 def check_names(models: Sequence[str | Learner | Recipe]) -> None:
     known = [*NETWORKS, *SIMPLE_MODELS]
     if not models:
         raise InputError(f"--model names no model. Choose from: {', '.join(known)}.")
     for model in models:
-        if isinstance(model, str) and model not in known:
+        if isinstance(model, str) and model not in known and not model.endswith(ATLAS_SUFFIX):
             raise InputError(f"Unknown model {model!r}. Choose from: {', '.join(known)}.")
 
 
@@ -123,20 +160,19 @@ def choose_learners(
 ) -> list[Learner]:
     """Those named, then the `baselines` to go with them: `yardsticks`, `all` or `none`."""
     yardsticks = [NULL_MODEL, *([CLINICAL_MODEL] if len(cohort.covariates.columns) else []), "ridge-cox"]
-    has_prior = options.prior != "none" and (prior_rows(cohort.genes.tolist()) >= 0).sum() >= FEWEST_GENES
     sets = {"yardsticks": [*yardsticks, PRIOR_MODEL], "all": list(BASELINES), "none": []}
-    # A held-out patient's cancer may be absent from the training fold, where a fit would look for it.
-    own_cancers = filter(None, cancers_by_barcode(cohort.samples.tolist()))
-    options = replace(options, prior_without=tuple(sorted({*options.prior_without, *own_cancers})))
     if baselines not in sets:
         raise InputError(f"Unknown set of baselines {baselines!r}. Choose from: {', '.join(sets)}.")
+    options, beside = options.settled_for(cohort), [name for name in sets[baselines] if name != PRIOR_MODEL]
+    if beside and options.prior != "none" and (cancers := _cancers_with_sources(options, cohort)):
+        beside.append(atlas_model_name(options.cancer if options.cancer in cancers else None))
     chosen: dict[str, Learner] = {}
-    for model in [*models, *(name for name in sets[baselines] if has_prior or name != PRIOR_MODEL)]:
+    for model in [*models, *beside]:
         if isinstance(model, Learner):
             learner = model
-        elif model == PRIOR_MODEL:
-            learner = baseline(PRIOR_MODEL)
-            learner = replace(learner, fit=partial(learner.fit, without=options.prior_without))  # type: ignore[call-arg]
+        elif isinstance(model, str) and (model == PRIOR_MODEL or model.endswith(ATLAS_SUFFIX)):
+            whole = options if options.prior != "none" else FitOptions().settled_for(cohort)
+            learner = _atlas_score(model, whole, cohort)
         elif isinstance(model, str) and model in SIMPLE_MODELS:
             learner = baseline(model, options.panel_size)
         else:

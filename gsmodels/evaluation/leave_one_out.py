@@ -17,7 +17,6 @@ from gsmodels.evaluation.results import Evaluation, Validation
 from gsmodels.evaluation.runner import Runner
 from gsmodels.evaluation.validation import check_factors
 from gsmodels.fitted.options import FitOptions
-from gsmodels.overlap.prior_patients import suspected_cancers
 from gsmodels.preprocessing.pooling import pool
 from gsmodels.readers.cohort_list import check_found, naming
 from gsmodels.registry import DEFAULT_MODEL, NULL_MODEL
@@ -28,13 +27,9 @@ from gsmodels.training.pooled import usable_pool
 
 
 def _learners(
-    models: Sequence[str | Learner], baselines: str, options: FitOptions, joined: Cohort, left_out: Cohort
+    models: Sequence[str | Learner], baselines: str, options: FitOptions, joined: Cohort
 ) -> list[Learner]:
-    """As `fit_cohorts` would fit them, with a prior that has seen none of the patients `left_out`."""
-    if options.prior != "none":
-        options = replace(
-            options, prior_without=tuple({*options.prior_without, *suspected_cancers(left_out)})
-        )
+    """As `fit_cohorts` would fit them."""
     chosen = [one for one in choose_learners(models, baselines, options, joined) if one.name != NULL_MODEL]
     shared = partial(ridge_cox, stratum_effects=False)
     return [replace(one, fit=shared) if one.fit is ridge_cox else one for one in chosen]
@@ -84,14 +79,15 @@ def leave_one_cohort_out(
         with naming(name):
             timelines[name] = make_timeline(cohort, times, np.inf)
 
-    evaluations = {}
+    # Pooling rescales the cohorts, so the atlas looks for its patients among them first.
+    options, evaluations = options.settled_for(*cohorts.values()), {}
     for name, cohort in cohorts.items():
         joined = pool(
             {key: other for key, other in cohorts.items() if key != name} | {name: cohort}, checked=True
         ).cohort
         joined, trained = replace(joined, covariates=joined.covariates[used]), len(joined) - len(cohort)
         split = Split(0, name, np.arange(trained), np.arange(trained, len(joined)))
-        learners = _learners(models, baselines, options, joined, cohort)
+        learners = _learners(models, baselines, options, joined)
         timeline = timelines[name]
         results = runner.run(joined, learners, [split], timeline.grid, options.seed, f"Leaving out {name}")
         check_results(results)

@@ -20,7 +20,7 @@ from gsmodels.evaluation.learners import Learner, held_out_by
 from gsmodels.evaluation.splits import derived_seed
 from gsmodels.parallel import Mode, Workers
 from gsmodels.preprocessing.features import sharing_features
-from gsmodels.registry import NULL_MODEL, PRIOR_MODEL
+from gsmodels.registry import NULL_MODEL
 from gsmodels.scoring.heldout import HeldOut, load_results, save_results
 from gsmodels.scoring.provenance import cohort_digest
 from gsmodels.scoring.records import Results, Split
@@ -104,7 +104,7 @@ class Runner(Workers):
         # A model scored on only the splits that suited it couldn't be compared with the others.
         complete = {name: results for name, results in held_out.items() if len(results) == len(splits)}
         roles = {name: owner.role for name, owner in owners.items() if name in complete or name in failures}
-        for name in roles.keys() - {NULL_MODEL, PRIOR_MODEL}:
+        for name in [name for name, role in roles.items() if name != NULL_MODEL and not role.atlas]:
             roles[name] = roles[name]._replace(covariates=tuple(cohort.covariates.columns))
         return Results(complete, failures, roles)
 

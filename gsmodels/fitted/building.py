@@ -63,7 +63,7 @@ def calibrated_model(
         library=schema.library,
         network=network,
     )
-    options = replace(options, source=None)
+    options = options.unchecked(source=None)
     return FittedModel(parts=parts, schema=schema, options=options, default_times=default_times(cohort))
 
 

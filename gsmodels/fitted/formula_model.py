@@ -114,10 +114,11 @@ def model_fields(formula: Formula, known: tuple[Record, ...]) -> dict[str, Any]:
     )
     # An effect is for one deviation of the gene if that is known, else for one unit.
     effects = formula.column("coefficient") * formula.column("training_sd", 1)
+    options = FitOptions(PRIOR_MODEL if formula.standardized else SIGNATURE_MODEL, CUSTOM, prior="none")
     return {
         "parts": parts,
         "schema": schema,
-        "options": FitOptions(PRIOR_MODEL if formula.standardized else SIGNATURE_MODEL, CUSTOM, prior="none"),
+        "options": options.unchecked(cancer=formula.about.get("cancer") or None),
         "gene_table": gene_table(schema.genes, np.abs(effects), effects, np.flatnonzero(effects), [], {}),
         "default_times": formula.default_times,
         "known": known or _records(formula),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -151,7 +151,12 @@ def formula_of(model: FittedModel, times: Sequence[float] | None) -> Formula:
         default_times=times,
         time_unit=schema.time_unit,
         follow_up=two_digits(schema.follow_up),
-        origin=schema.origin,
+        origin=replace(schema.origin, cancer=schema.origin.cancer or model.cancer or ""),
         notes=model.cautions,
-        about={"model": model.options.name, "prior_cancers": " ".join(sorted(cancers))} | linear.about,
+        about={
+            "model": model.options.name,
+            "cancer": model.cancer or "",
+            "prior_cancers": " ".join(sorted(cancers)),
+        }
+        | linear.about,
     )

@@ -66,7 +66,7 @@ class FittedModel(Displayed):
         cautions: what anyone who applies it is told.
         no_curves: why it gives risks alone; empty for a model that gives survival too.
         guard: give a sample that is unlike the training data a risk, but no survival or risk group.
-        prior_share: the pan-cancer prior's share of the genes' score; None where it wasn't used.
+        prior_share: the atlas's share of the genes' score; None where it wasn't used.
         recalibrated: its curves were fitted to other patients than its weights.
         lists_patients: whether `known` covers each of its training patients.
         associations: what the pathway tests need of the training patients.
@@ -93,9 +93,19 @@ class FittedModel(Displayed):
     summaries: dict[str, pd.DataFrame] = field(default_factory=dict)
     files: tuple[Path, ...] = ()
 
+    @property
+    def cancer(self) -> str | None:
+        """The cancer that it is a model of, where that was named."""
+        return self.options.cancer
+
+    def suited_to(self, patients: Patients) -> FittedModel:
+        """The model with which to rank or score a whole cohort. Only the atlas's depend on the cohort."""
+        return self
+
     def _display(self) -> tuple[list[str], pd.DataFrame]:
         schema, table = self.schema, self.gene_table
         lines = [f"{type(self).__name__}: {self.options.name}, on {counted(len(schema.genes), 'gene')}"]
+        lines[0] += f", for {self.cancer}" if self.cancer else ""
         lines.append(f"Takes {schema.input_values}.")
         if clinical := [*schema.covariates, *filter(None, [schema.strata_column])]:
             lines.append(f"Also takes {a_few(clinical, 8)}.")
@@ -112,7 +122,9 @@ class FittedModel(Displayed):
             raise InputError(f"{a_few(options)} is for reading a table, and these patients are read already.")
         else:
             self.schema.check_not_cycles("The input", patients.expression)
-        return harmonized(self, patients) if harmonize else (self, self.schema.conform(patients))
+        if harmonize:
+            return harmonized(self.suited_to(patients), patients)
+        return self, self.schema.conform(patients)
 
     def batches(self, patients: Patients) -> Iterator[Batch]:
         """The patients as inputs of `forward`, with `background` where they have it."""
@@ -161,7 +173,9 @@ class FittedModel(Displayed):
         times, outputs = self.default_times if times is None else times, model.outputs(patients)
         prediction = prediction_at(patients.samples, outputs, self.parts.knots, times, guard=self.guard)
         if model.no_curves:
-            return replace(prediction, in_distribution=None, reasons=self.cautions, no_curves=model.no_curves)
+            return replace(
+                prediction, in_distribution=None, reasons=model.cautions, no_curves=model.no_curves
+            )
         if self.guard:
             check_units(self.schema, self.parts.genes, patients, outputs["in_distribution"])
         return replace(prediction, reasons=(*self.cautions, *self._reasons(patients, outputs)))

@@ -6,12 +6,14 @@ from pathlib import Path
 from gsmodels import zoo
 from gsmodels.errors import InputError
 from gsmodels.fitted import formula_files
+from gsmodels.fitted.atlas_models import atlas_model
 from gsmodels.fitted.folder import METADATA, NETWORK
 from gsmodels.fitted.folder_reading import read_folder
 from gsmodels.fitted.model import FittedModel
-from gsmodels.fitted.signature import pancancer, read_signature
+from gsmodels.fitted.signature import read_signature
 from gsmodels.preprocessing.source import Source
-from gsmodels.registry import PRIOR_MODEL
+from gsmodels.reference.cancers import cancer_name
+from gsmodels.registry import ATLAS_SUFFIX, PRIOR_MODEL
 
 Model = FittedModel | str | os.PathLike[str]
 
@@ -36,12 +38,14 @@ def load(model: Model) -> FittedModel:
         raise InputError(f"{path} is part of a model. Give its folder, {path.parent}.")
     if path.is_file() or ((path / formula_files.GENES).is_file() and not (path / METADATA).exists()):
         return read_signature(path)
+    if path.name == str(model) and path.name.endswith(ATLAS_SUFFIX) and not (path / METADATA).exists():
+        return atlas_model(cancer_name(path.name.removesuffix(ATLAS_SUFFIX)))
     if not folder.exists():
         raise InputError(
             f"{path} is not a model: there is no such folder or file. Give a folder that `gsmodels fit` "
             "wrote, a signature file, or a name from `gsmodels list`."
         )
-    return pancancer() if folder == zoo.pretrained().get(PRIOR_MODEL) else read_folder(folder)
+    return atlas_model(None) if folder == zoo.pretrained().get(PRIOR_MODEL) else read_folder(folder)
 
 
 def read_source(model: Model) -> Source:
@@ -53,8 +57,8 @@ def read_source(model: Model) -> Source:
     model = load(model)
     if model.options.name == PRIOR_MODEL:
         raise InputError(
-            f"{model.name} is the pan-cancer prior, which a fit already uses without the cohort's own "
-            "patients. Leave out --from."
+            f"{model.name} is the atlas's score, which a fit already starts from. Leave out --from"
+            f"{f', and give --cancer {model.cancer}' if model.cancer else ''}."
         )
     table = model.gene_table.query("effect != 0")
     genes, effects = table["gene"].to_numpy(object), table["effect"].to_numpy()

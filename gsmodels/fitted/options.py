@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from gsmodels.errors import InputError
 from gsmodels.models import Recipe
+from gsmodels.reference.cancers import known_cancer
 from gsmodels.registry import DEFAULT_MODEL, FITTED_MODELS, LINEAR_MODELS
 
 if TYPE_CHECKING:
     from gsmodels.data.cohort import Cohort
     from gsmodels.preprocessing.source import Source
+    from gsmodels.reference.atlas import Atlas
 
 RECIPES = ("default", "paper")
 NORMALIZATIONS = ("none", "rank")
@@ -36,9 +40,10 @@ class FitOptions:
         normalize: `rank` uses each sample's own ranking of the genes, which carries across platforms.
         source: a model of another cohort to borrow from, from `read_source`.
         settings: fields of the model's recipe to change, such as `{"epochs": 20}`.
-        prior: `none` turns off the built-in knowledge of which genes are prognostic in other cancers.
-        prior_without: TCGA cancers, such as `"BLCA"`, to leave out of the prior besides the cohort's own.
+        prior: `none` turns the atlas off. Your own atlas, or its file, adds its sources to the built-in ones.
+        prior_without: sources or cancers, such as `"BLCA"`, to leave out besides the cohort's own.
         shared_effects: strata have their own risk sets and baseline hazard, but the same gene effects.
+        cancer: the cancer whose sources count most, if TCGA barcodes or a named data set don't give it.
     """
 
     model: str | Recipe = DEFAULT_MODEL
@@ -51,9 +56,11 @@ class FitOptions:
     normalize: str = "none"
     device: str = "auto"
     source: Source | None = None
-    prior: str = "pancancer"
+    prior: str | os.PathLike[str] | Atlas = "pancancer"
     prior_without: tuple[str, ...] = ()
     shared_effects: bool = False
+    cancer: str | None = None
+    _settled: bool = field(default=False, repr=False)
 
     @property
     def name(self) -> str:
@@ -61,14 +68,25 @@ class FitOptions:
         return self.model if isinstance(self.model, str) else self.model.name
 
     def to_json(self) -> dict[str, Any]:
-        stored = {name: value for name, value in vars(self).items() if name != "source"}
+        stored = {name: value for name, value in vars(self).items() if name not in ("source", "_settled")}
+        stored["prior"] = self._added.name if self._added else self.prior
         return stored if isinstance(self.model, str) else stored | {"model": self.name, "recipe": CUSTOM}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> FitOptions:
         known = {name: value for name, value in stored.items() if name in cls.__dataclass_fields__}
-        without = tuple(stored.get("prior_without", ()))
-        return cls(**{"prior": "none", **known, "prior_without": without})  # format 1 had no prior
+        of_atlas = {
+            "prior": known.pop("prior", "none"),
+            "cancer": known.pop("cancer", None),
+        }  # none in format 1
+        without = tuple(known.pop("prior_without", ()))
+        return cls(**known).unchecked(**of_atlas, prior_without=without)
+
+    def unchecked(self, **changes: object) -> FitOptions:
+        """A copy that tells how a model was made. The atlas that it names need not be at hand."""
+        changed = copy(self)
+        vars(changed).update({"_settled": False} | changes)
+        return changed
 
     def __post_init__(self) -> None:
         known: dict[str, Collection[str]] = {
@@ -77,7 +95,6 @@ class FitOptions:
             "precision": PRECISIONS,
             "normalize": NORMALIZATIONS,
             "device": DEVICES,
-            "prior": PRIORS,
         }
         if self.recipe == CUSTOM:
             del known["model"], known["recipe"]
@@ -89,23 +106,50 @@ class FitOptions:
                 raise InputError(
                     f"Unknown {name} {getattr(self, name)!r}. Choose from: {', '.join(choices)}."
                 )
-        if self.prior_without:
-            self._check_prior_without()
+        if not self._settled and (self.prior not in PRIORS or self.prior_without or self.cancer):
+            self._check_atlas()
         for name, least in {"panel_size": 1, "seed": 0, "resamples": 0}.items():
             if (value := getattr(self, name)) is not None and value < least:
                 raise InputError(f"--{name.replace('_', '-')} must be at least {least}, not {value}.")
 
-    def _check_prior_without(self) -> None:
-        from gsmodels.reference.prior import cancer_of_site
+    @property
+    def _added(self) -> Atlas | None:
+        return None if isinstance(self.prior, str | os.PathLike) else self.prior
 
-        given = [self.prior_without] if isinstance(self.prior_without, str) else self.prior_without
-        names = tuple(name.upper().removeprefix("TCGA-") for name in given)
-        cancers = sorted(set(cancer_of_site().values()))
-        if unknown := [name for name in names if name not in cancers]:
-            raise InputError(
-                f"The prior has no cancer {unknown[0]!r} to leave out. It has: {', '.join(cancers)}."
-            )
-        object.__setattr__(self, "prior_without", names)
+    @property
+    def atlas(self) -> Atlas:
+        """The built-in sources, and those of `prior`."""
+        from gsmodels.reference.atlas_file import load_atlas
+
+        return load_atlas(self._added) if self._added else load_atlas()
+
+    def _check_atlas(self) -> None:
+        from gsmodels.reference.atlas import Atlas
+        from gsmodels.reference.atlas_file import read_atlas
+
+        if self.prior not in PRIORS and not isinstance(self.prior, Atlas):
+            vars(self)["prior"] = read_atlas(str(self.prior))
+        if self.cancer:
+            vars(self)["cancer"] = known_cancer(self.cancer, self._added.cancers if self._added else ())
+        if given := self.prior_without:
+            names = self.atlas.named([given] if isinstance(given, str) else given)
+            vars(self)["prior_without"] = tuple(sorted(names))
+
+    def settled_for(self, *cohorts: Cohort, uses_atlas: bool = True) -> FitOptions:
+        """With these cohorts' cancer, and without any source that has seen their patients or `reserved` ones.
+
+        It is done once, for all the patients: a source that knows a held-out one must go from every fold.
+        """
+        from gsmodels.overlap.prior_patients import cancer_of, sources_with_patients_of
+
+        if self._settled:
+            return self
+        cancers, without = {cancer_of(cohort) for cohort in cohorts} - {None}, set(self.prior_without)
+        if uses_atlas and self.prior != "none":
+            for patients in dict.fromkeys(each for cohort in cohorts for each in (cohort, *cohort.reserved)):
+                without |= sources_with_patients_of(self.atlas, patients)
+        cancer = self.cancer or (cancers.pop() if len(cancers) == 1 else None)
+        return self.unchecked(cancer=cancer, prior_without=tuple(sorted(without)), _settled=True)
 
     def _check_linear(self) -> None:
         unused = {

@@ -115,6 +115,7 @@ def recalibrate(
             "`clinical` and the reading options are for tables, and this cohort is read already."
         )
     cohort.check("The cohort")
+    cautions, model = model.cautions, model.suited_to(cohort)
     offered, cohort = cohort, without_known(cohort, model.known, "the model")
     model, dropped = _on_measured_genes(model, cohort)
     cohort = _local_cohort(model, cohort)
@@ -150,11 +151,12 @@ def recalibrate(
         default_times=default_times(cohort),
         known=(*model.known, KnownPatients.learn(cohort)),
         notes=(
+            *(note for note in model.cautions if note not in cautions),
             *dropped,
             note,
             *small_strata_notes(strata, calibration.tables["follow_up"]),
         ),
-        cautions=tuple(dict.fromkeys((*model.cautions, *cohort.cautions))),
+        cautions=tuple(dict.fromkeys((*cautions, *cohort.cautions))),
         sample_notes=cohort.notes_since(offered),
         no_curves="",
         recalibrated=True,

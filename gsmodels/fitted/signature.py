@@ -1,4 +1,4 @@
-"""Opening a signature: a file, the folder that `gsmodels signature` wrote, or the pan-cancer score."""
+"""Opening a signature: a file, or the folder that `gsmodels signature` wrote."""
 
 import os
 from dataclasses import replace
@@ -11,16 +11,7 @@ from gsmodels.fitted.formula import Formula
 from gsmodels.fitted.formula_files import read_formula
 from gsmodels.fitted.model import FittedModel, Signature
 from gsmodels.manifest import digest
-from gsmodels.overlap.prior_patients import PriorPatients
 from gsmodels.overlap.records import Record
-from gsmodels.reference.prior import load_prior
-from gsmodels.registry import PRIOR_MODEL
-
-
-def pancancer() -> Signature:
-    prior = load_prior()
-    formula = Formula(table=prior.signature(), standardized=True)
-    return Signature.of_formula(formula, PRIOR_MODEL, (PriorPatients(prior.cancers),))
 
 
 def _checksum(folder: Path) -> str:

@@ -23,6 +23,9 @@ LARGEST_AUTOMATIC_PANEL = 100
 _DEFLATION_PENALTY = 4.0
 _LEAST_OUTCOME_WEIGHT = 0.15  # of a gene's score test, beside its agreement with the risk
 _PRIOR_POWER = 0.7
+# For a score that is all the atlas's: the further powers of a gene's prior variance and of its spread, and
+# the further weight of the atlas's score. None of these changes with the patients.
+_STEADY_PRIOR_POWER, _STEADY_SPREAD_POWER, _STEADY_WEIGHT = 2.0, 2.5, 0.5
 _SHORTLIST = 700
 _PENALTY = 10.0
 _CONDITIONED = 50  # later genes are not added to the running Cox model, whose cost is cubic
@@ -36,7 +39,8 @@ class Evidence:
         risk: its score for every patient.
         interacting: for each gene, the chi-square of any interaction that it is part of.
         sparse_share: how much of the score comes from a few strong effects, from 0 to 1.
-        prior_variances: how prognostic each gene is in other cancers, with a mean near 1.
+        prior_variances: how prognostic each gene is in the atlas, with a mean near 1.
+        prior_risk, prior_share: the atlas's score for every patient, and how much of `risk` is the atlas's.
         eligible: the genes that may enter the panel. Others only fill one that these are too few for.
     """
 
@@ -45,6 +49,8 @@ class Evidence:
     interacting: Floats
     sparse_share: float
     prior_variances: Floats
+    prior_risk: Floats
+    prior_share: float
     eligible: Bools
 
 
@@ -67,16 +73,19 @@ def rank_genes(
     outcome_weight = float(np.clip(4 * evidence.sparse_share, _LEAST_OUTCOME_WEIGHT, 0.9))
     model = ForwardCox(folded.sets, rows, folded.covariates, _PENALTY)
     known = np.hstack([folded.covariates, strata[:, None] == np.arange(strata.max() + 1)])
-    gene_risk = evidence.risk - known @ np.linalg.lstsq(known[rows], evidence.risk[rows])[0]
+    risks, share = np.column_stack([evidence.risk, evidence.prior_risk]), evidence.prior_share
+    gene_risk, prior_risk = (risks - known @ np.linalg.lstsq(known[rows], risks[rows])[0]).T
+    followed = gene_risk + _STEADY_WEIGHT * share * gene_risk.std() * prior_risk / (prior_risk.std() + 1e-30)
     trained = np.isin(np.arange(len(features)), rows)
     deviation = np.where(spread > 0, spread, np.inf)
     agreement, marginal = (
-        np.stack([gene_risk * trained, model.residuals]).astype(np.float32) @ features / deviation
+        np.stack([followed * trained, model.residuals]).astype(np.float32) @ features / deviation
     )
     marginal = marginal**2 / model.event_count
 
     # Between a correlation and a covariance: widely varying genes are steadier, and easier to assay.
-    preference = spread * evidence.prior_variances**_PRIOR_POWER
+    preference = spread ** (1 + _STEADY_SPREAD_POWER * share)
+    preference = preference * evidence.prior_variances ** (_PRIOR_POWER + _STEADY_PRIOR_POWER * share)
     barred = 1e9 * (~evidence.eligible) + 1e9 * (spread == 0)
     leads = np.stack([agreement**2 * preference, marginal + evidence.interacting]) - barred
     shortlist = np.unique(np.argsort(-leads)[:, : max(_SHORTLIST, 3 * size)])

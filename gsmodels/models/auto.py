@@ -13,16 +13,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class AutoRecipe(Recipe):
-    """A blend of ridge Cox with the pan-cancer prior, and any strong effects or interactions.
+    """A blend of ridge Cox that starts from the atlas, and any strong effects or interactions.
 
     Attributes:
-        components: those to blend. `imitation` acts on a panel alone, and `borrowed` with `--from`. `network`
+        components: those to blend. `imitation` acts on a panel alone. `network`
             adds the plain ensemble that `build` gives. It is left out because it gained nothing on real or
             simulated cohorts.
     """
 
     units: int = 16
-    components: tuple[str, ...] = ("ridge", "imitation", "sparse", "borrowed")
+    components: tuple[str, ...] = ("ridge", "imitation", "sparse")
 
     @property
     def has_network(self) -> bool:

@@ -31,7 +31,7 @@ class Recipe(ABC):
         inner_folds: folds that choose the epoch and give out-of-fold scores. With 0, all `epochs` are run.
         patience: epochs without a better out-of-fold likelihood before stopping.
         teacher_epochs: epochs of pretraining on the score of a linear Cox model of the same patients, which
-            is how the pan-cancer prior and `--from` reach a network. The outcomes then take over. The teacher
+            is how the atlas and `--from` reach a network. The outcomes then take over. The teacher
             is no part of the fitted model.
         teacher_examples: made-up patients for each real one, who differ only in the teacher's score. They
             have no outcome, and teach the weights that fewer patients than genes leave open.

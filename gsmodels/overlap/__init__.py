@@ -1,1 +1,1 @@
-"""Knowing a patient again: within a cohort, and among those behind a model or the prior."""
+"""Knowing a patient again: within a cohort, and among those behind a model or the atlas."""

@@ -1,28 +1,31 @@
-"""Recognising the TCGA patients behind the pan-cancer prior, with or without their barcodes.
+"""Recognising the patients behind the atlas's sources: by barcode, by profile, or else by their outcomes.
 
-A cancer's gene weights are a sum of its patients' profiles, each times that patient's martingale residual.
+A source's gene weights are a sum of its patients' profiles, each times that patient's martingale residual.
 So regressing the weights on a cohort's profiles gives back the residuals of any patients who were among them.
 Other patients of that cancer share its biology, but that lies along a cohort's few main axes. The weights
 know their own patients along every axis.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from gsmodels.arrays import Bools, Floats, Ints
+from gsmodels.arrays import Bools, Floats, Ints, Names
 from gsmodels.data.cohort import Cohort, Patients
 from gsmodels.data.order import content_order
 from gsmodels.data.scales import LINEAR, moments
 from gsmodels.data.specimens import from_barcode
+from gsmodels.overlap.known_patients import KnownPatients
 from gsmodels.overlap.sketch import measured
-from gsmodels.reference.prior import cancer_of_site, load_prior, prior_rows
+from gsmodels.reference.atlas import Atlas, AtlasSource, gene_names
+from gsmodels.reference.atlas_file import load_atlas
+from gsmodels.reference.cancers import cancer_name, study_of_site
 from gsmodels.stats.risk_sets import RiskSets, within_strata
 
-FEWEST_GENES = 100
 _BLOCK_PATIENTS, _SMALLEST_STRATUM = 600, 30
 _BLOCK_PRODUCTS = 1e9  # patients squared times genes; a large cohort needs only some of its genes
 _MAIN_AXES, _MAIN_SHARE = 30, 0.2
@@ -32,9 +35,15 @@ _PROOF, _PROOF_CORRELATION = 4.5, 0.25
 
 
 def cancers_by_barcode(samples: Sequence[str]) -> list[str | None]:
-    """Each sample's cancer in the prior; "" for another TCGA cancer, and None without a TCGA barcode."""
+    """Each sample's TCGA cohort in the atlas; "" for another TCGA cancer, and None without a TCGA barcode."""
     patients = (specimen.patient if (specimen := from_barcode(sample)) else "" for sample in samples)
-    return [cancer_of_site().get(name[5:7], "") if name.startswith("TCGA-") else None for name in patients]
+    return [study_of_site().get(name[5:7], "") if name.startswith("TCGA-") else None for name in patients]
+
+
+def cancer_of(cohort: Cohort) -> str | None:
+    """The cancer that the cohort was given, or else the one that nearly all samples' barcodes give."""
+    named = [cancer_name(study) for study in cancers_by_barcode(cohort.samples.tolist()) if study]
+    return cohort.cancer or (named[0] if len(set(named)) == 1 and len(named) > 0.9 * len(cohort) else None)
 
 
 def _along_axes(cohort: Cohort, rows: Ints, columns: Ints, weights: Floats) -> tuple[Floats, Floats]:
@@ -79,16 +88,17 @@ class _Match:
     proved: set[str]
 
 
-def _matches(cohort: Cohort) -> list[_Match]:
-    """One for all the samples without a barcode, and one for each large stratum of them."""
-    barcoded = np.array([cancer is not None for cancer in cancers_by_barcode(cohort.samples.tolist())])
-    indices = prior_rows(measured(cohort).genes.tolist())
-    columns = np.flatnonzero(indices >= 0)
-    if len(columns) < FEWEST_GENES or (~barcoded).sum() < 3:
+def _matches(cohort: Cohort, known: Bools) -> list[_Match]:
+    """One for all the samples that are not `known` otherwise, and one for each large stratum of them."""
+    if (~known).sum() < 3 or not (effects := load_atlas().effects(measured(cohort).genes.tolist())).sources:
         return []
-    cancers, weights = np.array(load_prior().cancers), load_prior().joint[indices[columns]]
+    cancers, columns, weights = (
+        np.array([each.name for each in effects.sources]),
+        effects.columns,
+        effects.joint,
+    )
     rows = content_order(cohort)
-    rows, matches = rows[~barcoded[rows]], []
+    rows, matches = rows[~known[rows]], []
     strata = [rows[cohort.stratum_codes[rows] == code] for code in np.unique(cohort.stratum_codes)]
     groups = [rows, *(group for group in strata if _SMALLEST_STRATUM <= len(group) < len(rows))]
     hint = NormalDist().inv_cdf(1 - _FALSE_HINTS / len(cancers) / len(groups))
@@ -108,39 +118,82 @@ def _matches(cohort: Cohort) -> list[_Match]:
     return matches
 
 
-def suspected_cancers(cohort: Cohort) -> set[str]:
-    """The prior's cancers that may have patients in this cohort."""
-    by_barcode = set(filter(None, cancers_by_barcode(cohort.samples.tolist())))
-    return by_barcode.union(*(match.hinted for match in _matches(cohort)))
+@cache
+def _built_in_records() -> dict[str, tuple[KnownPatients, Names, Ints]]:
+    """Each record, with its genes and their rows in the atlas."""
+    atlas, records = load_atlas(), {}
+    for source in (source for source in atlas.sources if source.record):
+        record = KnownPatients.from_json(source.record or {})
+        genes = np.unique(np.concatenate([sketch.genes for sketch in record.sketches]))
+        records[source.name] = record, genes, atlas.genes.get_indexer(gene_names(genes.tolist()))
+    return records
+
+
+def _by_profile(patients: Patients, sources: Collection[str]) -> dict[str, Bools]:
+    """Which patients each of these built-in sources recognises."""
+    atlas, table, found = load_atlas(), measured(patients), {}
+    # Matching the file's genes once, and not for each record, saves most of the time.
+    columns = np.full(len(atlas.genes) + 1, -1)
+    columns[atlas.rows(table.genes.tolist())] = np.arange(len(table.genes))
+    columns[-1] = -1
+    for name, (record, genes, rows) in _built_in_records().items():
+        if name in sources and (columns[rows] >= 0).any():
+            values = table.at(columns[rows])
+            narrow = Patients(samples=patients.samples, genes=genes, expression=values, scale=patients.scale)
+            found[name] = record.recognise(narrow, quick=True)
+    return found
 
 
 @dataclass(frozen=True)
 class PriorPatients:
-    """The patients of these TCGA cancers, whose outcomes reached a model through its prior."""
+    """The patients whose outcomes reached a model through the atlas.
+
+    Attributes:
+        cancers: the names of its built-in sources, which for TCGA's are the codes of their cancers.
+        added: the record of each source from a user's file, by name.
+    """
 
     cancers: Sequence[str]
+    added: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "cancers", tuple(self.cancers))  # JSON gives a list
 
+    @classmethod
+    def of(cls, sources: Sequence[AtlasSource]) -> "PriorPatients":
+        built_in = {name for each in sources for name in ([each.name] if each.built_in else each.replaces)}
+        return cls(sorted(built_in), {s.name: s.record for s in sources if s.record and not s.built_in})
+
     def to_json(self) -> dict[str, Any]:
-        return {"cancers": list(self.cancers)}
+        return {"cancers": list(self.cancers), "added": dict(self.added)}
 
     def find(self, patients: Patients) -> tuple[Bools, set[str], set[str]]:
-        """The patients that are known, the cancers that they are known in, and any that are only suspected.
+        """The patients that are known, the sources that they are known in, and any that are only suspected.
 
-        A barcode tells of one patient. Outcomes tell only of a whole cohort or stratum, which includes them.
+        A barcode or a profile tells of one patient. Outcomes tell only of a whole cohort or stratum.
         """
-        by_barcode = cancers_by_barcode(patients.samples.tolist())
-        found = np.array([cancer in self.cancers for cancer in by_barcode], dtype=bool)
-        own, suspected = set(self.cancers), set[str]()
-        known = own.intersection(by_barcode)
-        for match in _matches(patients) if isinstance(patients, Cohort) else ():
+        by_barcode = np.array(cancers_by_barcode(patients.samples.tolist()), dtype=object)
+        seen = {name: by_barcode == name for name in self.cancers}
+        barcoded = np.array([study is not None for study in by_barcode], dtype=bool)
+        if not barcoded.all():
+            for name, rows in _by_profile(patients, self.cancers).items():
+                seen[name] |= rows
+        for name, record in self.added.items():
+            seen[name] = seen.get(name, False) | KnownPatients.from_json(record).recognise(patients)
+        found = np.logical_or.reduce([np.zeros(len(patients), dtype=bool), *seen.values()])
+        own, known, suspected = set(self.cancers), {name for name in seen if seen[name].any()}, set[str]()
+        for match in _matches(patients, barcoded | found) if isinstance(patients, Cohort) else ():
             if match.proved & own:
                 found[match.rows] = True
-                known |= match.proved & own
+                known |= match.hinted & own
             suspected |= match.hinted & own
         return found, known, suspected - known
 
     def recognise(self, patients: Patients) -> Bools:
         return self.find(patients)[0]
+
+
+def sources_with_patients_of(atlas: Atlas, patients: Patients) -> set[str]:
+    """The names of the sources that may have seen any of these patients."""
+    _, known, suspected = PriorPatients.of(atlas.sources).find(patients)
+    return atlas.with_linked(known | suspected)

@@ -23,7 +23,7 @@ class Record(Protocol):
 def record_from_json(stored: Mapping[str, Any]) -> Record:
     """A record of any format. The hashes of ids and outcomes that format 2 has are dropped."""
     if "cancers" in stored:
-        return PriorPatients(stored["cancers"])
+        return PriorPatients(stored["cancers"], stored.get("added", {}))
     if "mean" in stored:
         return TrainingMoments.from_json(stored)
     return KnownPatients.from_json(stored)

@@ -102,7 +102,10 @@ def _interpolated(values: Floats, knots: Floats, levels: Floats) -> Floats:
 def _placed(logs: Floats, quantiles: Floats) -> Floats:
     """The places that these logs would have had among the recorded patients."""
     knots = np.c_[quantiles[:, :2] @ (3, -2), quantiles, quantiles[:, -2:] @ (-2, 3)].T.astype(np.float32)
-    return _interpolated(logs, knots, np.linspace(0, 1, len(knots), dtype=np.float32))
+    places = _interpolated(logs, knots, np.linspace(0, 1, len(knots), dtype=np.float32))
+    # Samples on another scale are beyond the ends in most genes, and would all resemble one extreme patient.
+    places[(np.abs(places - 0.5) > 0.499).sum(axis=1) > 0.75 * (~np.isnan(places)).sum(axis=1)] = np.nan
+    return places
 
 
 def _corrected(places: Floats, partners: Ints, found: Bools, stored: Floats) -> Floats:

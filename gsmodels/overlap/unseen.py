@@ -1,5 +1,6 @@
 """Leaving out the patients that a model has seen, in its training or through its prior."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from gsmodels.errors import InputError
 from gsmodels.overlap.prior_patients import PriorPatients, cancers_by_barcode
 from gsmodels.overlap.records import Record
 from gsmodels.overlap.replicates import independent_groups
+from gsmodels.reference.cancers import study_of_site
 from gsmodels.text.messages import a_few, counted
 
 
@@ -27,6 +29,15 @@ def _without(cohort: Cohort, seen: Bools, which: str, step: str, remedy: str) ->
         notes=(*cohort.notes, f"Left out {found}."),
         flow=(*cohort.flow, (step, int(seen.sum()))),
     )
+
+
+def _reaching(sources: set[str], model: str) -> str:
+    names = (f"TCGA's {name}" if name in study_of_site().values() else name for name in sorted(sources))
+    return f"{', '.join(names)}, whose outcomes reached {model} through the atlas"
+
+
+def _refitted(sources: set[str]) -> str:
+    return f"a model fitted with --prior-without {shlex.quote(','.join(sorted(sources)))}"
 
 
 def without_known(cohort: Cohort, known: Sequence[Record], model: str) -> Cohort:
@@ -48,23 +59,22 @@ def without_known(cohort: Cohort, known: Sequence[Record], model: str) -> Cohort
         "Scoring a model on patients that it was trained or recalibrated on flatters it: use another cohort, "
         "or cross-validate with `gsmodels evaluate`.",
     )
-    in_prior = {cancer for record in known if isinstance(record, PriorPatients) for cancer in record.cancers}
-    if not in_prior:
+    priors = [record for record in known if isinstance(record, PriorPatients)]
+    if not priors:
         return cohort
-    seen, cancers, suspected = PriorPatients(sorted(in_prior)).find(cohort)
-    names, perhaps = ",".join(sorted(cancers)), ",".join(sorted(suspected))
-    both = ",".join(sorted(cancers | suspected))
+    built_in = sorted({name for record in priors for name in record.cancers})
+    added = {name: stored for record in priors for name, stored in record.added.items()}
+    seen, sources, suspected = PriorPatients(built_in, added).find(cohort)
     by_barcode = all(cancers_by_barcode(cohort.samples[seen].tolist()))
     cohort = _without(
         cohort,
         seen,
-        f"{'of' if by_barcode else 'that include patients of'} TCGA's {names}, whose outcomes reached "
-        f"{model} through the pan-cancer prior",
+        f"{'of' if by_barcode else 'that include patients of'} {_reaching(sources, model)}",
         "The model's prior has seen them",
-        f"They are not held out. Use another cohort, or a model fitted with --prior-without {both}.",
+        f"They are not held out. Use another cohort, or {_refitted(sources | suspected)}.",
     )
     note = (
-        f"The cohort may have patients of TCGA's {perhaps}, whose outcomes reached {model} through the "
-        f"pan-cancer prior. If so, they are not held out: use a model fitted with --prior-without {perhaps}."
+        f"The cohort may have patients of {_reaching(suspected, model)}. If so, they are not held out: use "
+        f"{_refitted(suspected)}."
     )
     return replace(cohort, notes=(*cohort.notes, note)) if suspected else cohort

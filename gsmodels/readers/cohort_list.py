@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from gsmodels.data.cohort import Cohort
+from gsmodels.data.cohort import Cohort, Patients
 from gsmodels.data.gene_ids import locate
 from gsmodels.data.levels import with_common_levels
+from gsmodels.data.scales import detect_scale
 from gsmodels.errors import InputError
 from gsmodels.readers.clinical.table import load_clinical
 from gsmodels.readers.expression.load import Expression
@@ -27,7 +29,9 @@ POOLED = "pooled"  # what the results call all cohorts together
 _FILES = ("expression", "clinical", "gene_map", "genes")
 _LISTS = ("event_value", "censored_value", "covariates", "categorical")
 _CHOICES = ("scale", "genes_in", "time_unit")
-_COLUMNS = ("name", *_FILES, *_LISTS, *_CHOICES, "dataset", "time", "event", "strata", "group")
+_WORDS = ("dataset", "time", "event", "strata", "group", "cancer")
+_DESCRIPTIONS = ("endpoint", "credit")  # of a source of an atlas
+_COLUMNS = ("name", *_FILES, *_LISTS, *_CHOICES, *_WORDS, *_DESCRIPTIONS)
 
 
 def _headings(table: Table) -> list[str]:
@@ -68,6 +72,19 @@ def read_cohort_list(path: File, **defaults: Any) -> dict[str, Options]:
         >>> read_cohort_list("list.csv", time_unit="days")
         {'breast': {'time_unit': 'days', 'dataset': 'breast-gse7390'}}
     """
+    given = {option: value for option, value in defaults.items() if value}
+    return {
+        name: {option: value for option, value in (given | row).items() if option not in _DESCRIPTIONS}
+        for name, row in _rows(path).items()
+    }
+
+
+def descriptions(path: File) -> dict[str, dict[str, str]]:
+    """What a list says of each cohort's `endpoint` and `credit`, by name."""
+    return {name: {key: row[key] for key in _DESCRIPTIONS if key in row} for name, row in _rows(path).items()}
+
+
+def _rows(path: File) -> dict[str, Options]:
     table = load_table(Path(path))
     table.require("name", "what to call each cohort")
     headings, cohorts = _headings(table), dict[str, Options]()
@@ -87,7 +104,7 @@ def read_cohort_list(path: File, **defaults: Any) -> dict[str, Options]:
             raise InputError(
                 f"{table.place(row)}: give {quoted(name)} either an expression file or a dataset."
             )
-        cohorts[name] = {option: value for option, value in defaults.items() if value} | given
+        cohorts[name] = given
     if not cohorts:
         raise InputError(f"{table.source} lists no cohort. Add a row with name, expression and clinical.")
     return cohorts
@@ -186,31 +203,34 @@ def read_cohorts(
     cohorts = with_common_levels(cohorts)
     if limit_to is None:
         return cohorts
-    measured = measured_genes(limit_to, next(iter(cohorts.values())).genes.tolist())
+    measured = _measurements(limit_to, next(iter(cohorts.values())).genes.tolist())
     return {name: _limited(cohort, measured) for name, cohort in cohorts.items()}
 
 
-def measured_genes(path: File, like: Sequence[str] = ()) -> dict[str, list[str]]:
-    """The genes that vary in each cohort of a list. No clinical table is opened.
+def _measurements(path: File, like: Sequence[str]) -> dict[str, Patients]:
+    """Each listed cohort's samples, with the genes that vary. No clinical table is opened.
 
-    Args:
-        path: as for `read_cohort_list`; `clinical` may be empty.
-        like: some genes, which help to tell a table's genes from its samples.
+    `like` are some genes, which help to tell a table's genes from its samples.
     """
     measured = {}
     for name, options in read_cohort_list(path).items():
         with naming(name):
-            expression = _open(options | {"clinical": None}, like)[0]
-        varied = np.fmax.reduce(expression.values, axis=0) > np.fmin.reduce(expression.values, axis=0)
-        measured[name] = sorted(
-            {g for g, varies in zip(expression.genes, varied, strict=True) if g and varies}
-        )
+            table = _open(options | {"clinical": None}, like)[0]
+            samples, genes = pd.Series(table.samples, dtype=object), pd.Series(table.genes, dtype=object)
+            genes = genes[np.fmax.reduce(table.values, axis=0) > np.fmin.reduce(table.values, axis=0)]
+            samples, genes = (names[names != ""].drop_duplicates() for names in (samples, genes))
+            values = table.values[np.ix_(samples.index, genes.index)]
+            scale = table.scale or detect_scale(values) or "log"
+            measured[name] = Patients(
+                samples=samples.to_numpy(), genes=genes.to_numpy(), expression=values, scale=scale
+            )
     return measured
 
 
-def _limited(cohort: Cohort, measured: Mapping[str, list[str]]) -> Cohort:
+def _limited(cohort: Cohort, measured: Mapping[str, Patients]) -> Cohort:
     genes, shared = cohort.genes.tolist(), np.ones(len(cohort.genes), dtype=bool)
-    for name, others in measured.items():
+    for name, patients in measured.items():
+        others = patients.genes.tolist()
         shared &= locate(genes, others) >= 0
         if not shared.any():
             raise InputError(
@@ -218,14 +238,17 @@ def _limited(cohort: Cohort, measured: Mapping[str, list[str]]) -> Cohort:
                 f"{a_few(others)}. Translate its ids with a gene_map column in the list."
             )
     note = f"Kept the {shared.sum():,} of {len(genes):,} genes that are measured in {a_few(measured, 10)}."
-    return replace(cohort.take_genes(np.flatnonzero(shared)), notes=(*cohort.notes, note))
+    kept = cohort.take_genes(np.flatnonzero(shared))
+    return replace(kept, notes=(*cohort.notes, note), reserved=(*cohort.reserved, *measured.values()))
 
 
 def measured_in(cohort: Cohort, path: File) -> Cohort:
     """The cohort with only the genes that every cohort of a list measures. No outcome of theirs is read.
 
+    A model that is fitted to it uses no source of the atlas that has patients in those cohorts.
+
     Args:
         cohort: the one to train on.
         path: as for `read_cohort_list`; `clinical` may be empty.
     """
-    return _limited(cohort, measured_genes(path, cohort.genes.tolist()))
+    return _limited(cohort, _measurements(path, cohort.genes.tolist()))

@@ -10,3 +10,9 @@ DATASETS = {
     **{f"tcga-{code.lower()}": f"TCGA {cancer} (download)" for code, cancer in TCGA_COHORTS.items()},
     PANCANCER: "all 33 TCGA cohorts (download)",
 }
+
+
+def cancer_of_dataset(name: str | None) -> str | None:
+    """A data set's cancer, in words or as TCGA's code; None for one of many cancers."""
+    name = (name or "").strip().lower()
+    return "breast" if name == BREAST else name if name in DATASETS and name != PANCANCER else None

@@ -22,6 +22,7 @@ from gsmodels.readers.clinical.covariates import (
 )
 from gsmodels.readers.clinical.endpoints import Endpoint, find_endpoint
 from gsmodels.readers.clinical.matching import Records, join, usable_samples
+from gsmodels.readers.datasets import cancer_of_dataset
 from gsmodels.readers.expression.load import Expression
 from gsmodels.readers.expression.matrix import Axis
 from gsmodels.readers.expression.non_genes import leave_out_non_genes
@@ -42,6 +43,7 @@ class _Request:
     expression: Source | None = None
     clinical: Source | None = None
     dataset: str | None = None
+    cancer: str | None = None
     time: str | None = None
     event: str | None = None
     event_value: Sequence[str] = ()
@@ -182,6 +184,7 @@ def _read_cohort(request: _Request, schema: InputSchema | None) -> Cohort:
         cautions=found.cautions,
         flow=(("Samples read", read), *ledger.dropped),
         origin=request.origin,
+        cancer=request.cancer or cancer_of_dataset(request.dataset),
     )
 
 
@@ -203,8 +206,8 @@ def read_cohort(expression: Source | None = None, clinical: Source | None = None
         expression: a file, a GDC folder, a DataFrame with genes in rows or in columns, or an AnnData.
         clinical: a file, a DataFrame or an AnnData. Not needed if `expression` holds the follow-up too.
         options: `dataset`, `time`, `event`, `event_value`, `censored_value`, `time_unit`, `covariates`,
-            `categorical`, `strata`, `group`, `genes`, `scale`, `gene_map` and `genes_in`, as on the command
-            line.
+            `categorical`, `strata`, `group`, `genes`, `scale`, `gene_map`, `genes_in` and `cancer`, as on the
+            command line.
 
     Example:
         >>> made = gsmodels.simulate(40, 10).cohort

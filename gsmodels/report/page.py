@@ -32,9 +32,11 @@ def _image(plot: Plot, folder: Path) -> dict[str, Any]:
 
 
 def _describe(study: Study, model: str) -> str:
-    said = study.roles[model].description + ("." if study.scoring(model) else ": not scored.")
+    role = study.roles[model]
+    said = role.description + (f", for {role.cancer}" if role.cancer and not role.atlas else "")
+    said += "." if study.scoring(model) else ": not scored."
     share = pd.Series([one.results.prior_share(model) for one in study.cohorts]).mean()
-    prior = f" Other cancers' outcomes (the pan-cancer prior) made up {share:.0%} of its genes' score."
+    prior = f" Other cohorts' outcomes (the atlas) made up {share:.0%} of its genes' score."
     return said + prior if pd.notna(share) else said
 
 

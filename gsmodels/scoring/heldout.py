@@ -21,7 +21,7 @@ class HeldOut:
         group: each patient's place in `RISK_GROUPS`, or -1.
         survival: `[patients, times]` on the timeline's grid.
         genes: the model's panel or, where it has none, its top genes; best first, with their `directions`.
-        prior_share: the pan-cancer prior's share of the genes' score; NaN where it wasn't used.
+        prior_share: the atlas's share of the genes' score; NaN where it wasn't used.
     """
 
     risk: Floats

@@ -35,6 +35,8 @@ class Role(NamedTuple):
     description: str
     panel_size: int | None = None
     covariates: tuple[str, ...] = ()
+    cancer: str | None = None
+    atlas: bool = False  # it is the atlas's score alone
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,12 @@ class Results:
         return [f"{name} {reason}" for name, reason in self.failures.items()]
 
     def prior_share(self, name: str) -> float:
-        """The pan-cancer prior's mean share of a model's score; NaN if none of its fits used the prior."""
+        """The atlas's mean share of a model's score; NaN if none of its fits used it."""
         shares = np.array([result.prior_share for result in self.held_out.get(name, [])])
         return float(np.nan_to_num(shares).mean()) if np.isfinite(shares).any() else np.nan
 
     def table(self) -> pd.DataFrame:
-        """Every model's role, what became of it, its seconds a fit and the prior's share of its score."""
+        """Every model's role, what became of it, its seconds a fit and the atlas's share of its score."""
         return pd.DataFrame(
             {
                 "model": name,

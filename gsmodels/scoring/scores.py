@@ -250,10 +250,21 @@ class Scores:
         held = (name for name, role in self.results.roles.items() if role.baseline and role.panel_size)
         return next((name for name in held if name in self.scores), None)
 
+    @property
+    def atlas_score(self) -> str | None:
+        """The yardstick for public knowledge: a cancer's own score, or else that of all cancers."""
+        names = [name for name, role in self.results.roles.items() if role.atlas and name in self.scores]
+        return min(names, key=lambda name: name == PRIOR_MODEL, default=None)
+
     @cached_property
     def comparisons(self) -> pd.DataFrame:
         """Paired differences from the best, panel, clinical, prior and null baselines, and between models."""
-        fixed = {PANEL: self.panel_baseline, CLINICAL: CLINICAL_MODEL, PRIOR: PRIOR_MODEL, NULL: NULL_MODEL}
+        fixed = {
+            PANEL: self.panel_baseline,
+            CLINICAL: CLINICAL_MODEL,
+            PRIOR: self.atlas_score,
+            NULL: NULL_MODEL,
+        }
         rows, models = [], [name for name in self.scores if not self.results.roles[name].baseline]
         for metric in SIGNS:
             for against, reference in {BEST_BASELINE: self.best(metric, baseline=True), **fixed}.items():

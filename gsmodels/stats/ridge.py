@@ -17,7 +17,7 @@ PENALTIES = np.geomspace(10**-2.5, 10**3, 15)
 # A prior deviation of half a log hazard ratio for a standardised covariate or a category.
 COVARIATE_PENALTY = 4.0
 # The prior on the variance of the genes' log hazard ratio that a penalty implies: log-normal.
-_TYPICAL_SIGNAL, _SIGNAL_DECADES = 2.0, 0.35
+TYPICAL_SIGNAL, _SIGNAL_DECADES = 2.0, 0.35
 _FORBIDDEN = 1e30
 _MAX_RANK = 1200
 _MAX_ITERATIONS = 60
@@ -148,6 +148,7 @@ def fit_ridge_cox(
     event_weights: Floats | None = None,
     offset: Floats | None = None,
     variances: Floats | None = None,
+    typical_signal: float = TYPICAL_SIGNAL,
     stratum_effects: bool = True,
 ) -> RidgeCox:
     """Fit at the `penalty` whose out-of-fold scores have the highest partial likelihood, unless one is given.
@@ -163,6 +164,7 @@ def fit_ridge_cox(
         event_weights: `[patients, models]`.
         offset: a fixed part of each patient's log hazard. The result leaves it out.
         variances: each gene's prior variance, relative to the others'. Not with `allowed`.
+        typical_signal: with `average`, the likeliest variance of the genes' log hazard ratio.
         stratum_effects: give each stratum gene weights of its own, beside the shared ones.
     """
     weights: Floats = (
@@ -205,7 +207,7 @@ def fit_ridge_cox(
     shares = np.eye(len(grid))[likelihood.argmax()]
     if average and len(grid) > 1:
         signal = (shared**2).sum() / len(time) / grid * (1 if allowed is None else allowed.mean())
-        log_prior = -((np.log10(signal / _TYPICAL_SIGNAL) / _SIGNAL_DECADES) ** 2) / 2
+        log_prior = -((np.log10(signal / typical_signal) / _SIGNAL_DECADES) ** 2) / 2
         shares = softmax(OUT_OF_FOLD_EVIDENCE * likelihood + log_prior)
     parts, scores = [shares @ part for part in parts], shares @ scores
 

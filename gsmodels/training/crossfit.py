@@ -137,9 +137,8 @@ def _network(recipe: Recipe, advance: Advance, taught: list[Pretraining] | None 
 
 def _components(recipe: AutoRecipe, advance: Advance) -> list[Component]:
     known = {component.name: component for component in LINEAR_COMPONENTS}
-    if set(recipe.components) - {*known, NETWORK} or not {"ridge", NETWORK, "sparse"} & set(
-        recipe.components
-    ):
+    names = [name for name in recipe.components if name != "borrowed"]  # `--from` is part of the ridge
+    if set(names) - {*known, NETWORK} or not {"ridge", NETWORK, "sparse"} & set(names):
         raise InputError(
             f"auto's components must be among {', '.join(known)}, {NETWORK}, and fit the outcomes."
         )
@@ -147,7 +146,7 @@ def _components(recipe: AutoRecipe, advance: Advance) -> list[Component]:
         known[NETWORK] = _network(replace(recipe, components=()), advance)
     else:
         advance(1)
-    return [known[name] for name in recipe.components]
+    return [known[name] for name in names]
 
 
 def crossfit(folded: FoldedCohort, recipe: Recipe, genes: GeneMatrix, advance: Advance) -> CrossFit:

@@ -177,7 +177,7 @@ def finish(
     return replace(
         model,
         known=(
-            *([PriorPatients(prior.cancers)] if prior else ()),
+            *([PriorPatients.of(prior.sources)] if prior else ()),
             *(folded.source.known if folded.source else ()),
             KnownPatients.learn(last.cohort),
         ),

@@ -24,7 +24,7 @@ from gsmodels.parallel import Mode, Workers, blas_limit
 from gsmodels.preprocessing.folded import FoldedCohort
 from gsmodels.preprocessing.folds import assign_folds
 from gsmodels.registry import DEFAULT_MODEL, LINEAR_MODELS, NETWORKS
-from gsmodels.training.crossfit import BaselineRecipe
+from gsmodels.training.crossfit import BaselineRecipe, learns_from_elsewhere
 from gsmodels.training.finishing import finish
 from gsmodels.training.selection import FirstStage
 
@@ -53,6 +53,10 @@ def recipe_for(options: FitOptions) -> Recipe:
     }
     recipe = replace(recipe, **settings)
     return replace(recipe, stratum_effects=False) if options.shared_effects else recipe
+
+
+def uses_atlas(options: FitOptions) -> bool:
+    return options.model not in LINEAR_MODELS and learns_from_elsewhere(recipe_for(options))
 
 
 def _folded(cohort: Cohort, options: FitOptions) -> tuple[FoldedCohort, Recipe]:
@@ -85,7 +89,7 @@ def fit(
 
     Args:
         cohort: from `read_cohort`.
-        options: the default is `auto`, with the pan-cancer prior.
+        options: the default is `auto`, which starts from the atlas.
         progress: show a progress bar on standard error.
         workers: where any resamples run.
 
@@ -114,6 +118,7 @@ def train_panels(
     With `held_out` they have no checks, intervals or summaries, and serve only to score a test fold.
     """
     cohort = in_content_order(options.usable(cohort))
+    options = options.settled_for(cohort, uses_atlas=uses_atlas(options))
     if options.model in LINEAR_MODELS:
         return [
             _baseline(cohort, replace(options, panel_size=size, prior="none"), held_out) for size in sizes

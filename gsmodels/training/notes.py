@@ -36,7 +36,7 @@ def fit_notes(
         notes.append("The network first learnt to follow a linear score. All of the risk is the network's.")
     score = "the score that chose the panel" if panel is not None else "the genes' score"
     score = "that linear score" if fitted.teacher and panel is None else score
-    origins = {"prior": "came from the prior", "borrowed": f"was borrowed from {first.folded.source}"}
+    origins = {"prior": "came from the atlas", "borrowed": f"was borrowed from {first.folded.source}"}
     shares = first.fit.shares
     notes += [f"Of {score}, {shares[name]:.0%} {origins[name]}." for name in origins if name in shares]
     return tuple(notes)

@@ -19,7 +19,7 @@ from gsmodels.fitted.parts import ModelParts
 from gsmodels.overlap.known_patients import KnownPatients
 from gsmodels.parallel import Workers
 from gsmodels.preprocessing.pooling import Pool, pool
-from gsmodels.training.fit import fit
+from gsmodels.training.fit import fit, uses_atlas
 
 
 def usable_pool(cohorts: Mapping[str, Cohort], options: FitOptions) -> Pool:
@@ -73,6 +73,7 @@ def fit_cohorts(
     """
     options = replace(options or FitOptions(), shared_effects=True)
     joined = cohorts if isinstance(cohorts, Pool) else usable_pool(cohorts, options)
+    options = options.settled_for(*joined.parts.values(), uses_atlas=uses_atlas(options))
     model = fit(joined.cohort, options, progress=progress, workers=workers)
     name, first = next(iter(joined.parts.items()))
     strata = first.strata

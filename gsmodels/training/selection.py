@@ -27,9 +27,9 @@ def _prior(
     if options.prior == "none" or not learns_from_elsewhere(recipe):
         return None, []
     try:
-        prior = GenePrior.of(folded.cohort, spread, options.prior_without)
+        prior = GenePrior.of(options.atlas, folded.cohort, spread, options.cancer, options.prior_without)
     except PriorUnusableError as reason:
-        return None, [f"The pan-cancer prior was not used: {reason}."]
+        return None, [f"The atlas was not used: {reason}."]
     return prior, [prior.note()]
 
 
@@ -87,6 +87,8 @@ class FirstStage:
             interacting=fit.interacting(model),
             sparse_share=fit.shares.get("sparse", 0.0),
             prior_variances=prior.variances if prior else np.ones(len(fit.genes.spread)),
+            prior_risk=fit.genes.values @ prior.start if prior else np.zeros(len(fit.scores)),
+            prior_share=fit.shares.get("prior", 0.0),
             eligible=(self._gates(model) if fit.recipe.selects_genes else fit.genes.spread) > 0,
         )
 

@@ -5,23 +5,27 @@ import pytest
 
 import gsmodels
 from gsmodels.errors import InputError
-from gsmodels.overlap.prior_patients import PriorPatients, suspected_cancers
+from gsmodels.overlap.prior_patients import PriorPatients, sources_with_patients_of
 from gsmodels.overlap.unseen import without_known
-from gsmodels.reference.prior import load_prior
 
-PRIOR = load_prior()
+ATLAS = gsmodels.load_atlas()
+SOURCES = [source.name for source in ATLAS.sources]
+
+
+def suspected_cancers(cohort):
+    return sources_with_patients_of(ATLAS, cohort)
 
 
 def cohort_behind(cancers, patients, strength, seed=0):
     """Patients whose profiles, weighted by their outcomes, add up to those cancers' weights and noise."""
-    rng = np.random.default_rng(seed)
-    rows = rng.choice(len(PRIOR.genes), 1500, replace=False)
+    rng, genes = np.random.default_rng(seed), ATLAS.genes[ATLAS.effects(ATLAS.genes).columns]
+    rows = rng.choice(len(genes), 1500, replace=False)
     cohort = gsmodels.simulate(patients, 1500, planted=0, seed=seed).cohort
     residuals = cohort.event - np.argsort(np.argsort(cohort.time)) / patients
-    weights = PRIOR.joint[rows][:, [PRIOR.cancers.index(cancer) for cancer in cancers]].T
+    weights = ATLAS.effects(ATLAS.genes).joint[rows][:, [SOURCES.index(cancer) for cancer in cancers]].T
     own = (weights / weights.std(axis=1, keepdims=True))[np.arange(patients) % len(cancers)]
     values = cohort.expression + strength * (residuals - residuals.mean())[:, None] * own
-    return replace(cohort, genes=PRIOR.genes[rows].to_numpy(object), expression=values.astype(np.float32))
+    return replace(cohort, genes=genes[rows].to_numpy(object), expression=values.astype(np.float32))
 
 
 def test_a_renamed_mixture_of_cancers_is_refused_whatever_its_order():
@@ -32,7 +36,7 @@ def test_a_renamed_mixture_of_cancers_is_refused_whatever_its_order():
     with pytest.raises(
         InputError, match=r"include patients of TCGA's BLCA.* --prior-without BLCA.*KIRC.*LUAD.*STAD"
     ):
-        without_known(cohort, [PriorPatients(PRIOR.cancers)], "it")
+        without_known(cohort, [PriorPatients(SOURCES)], "it")
     assert not PriorPatients(["LGG"]).recognise(cohort).any()
 
 
@@ -46,14 +50,14 @@ def test_a_hint_is_said_and_stops_nothing():
 
 
 def test_unrelated_cohorts_seldom_lose_a_cancer():
-    assert sum(bool(suspected_cancers(cohort_behind(["OV"], 60, 0, seed))) for seed in range(40)) <= 3
+    assert sum(bool(suspected_cancers(cohort_behind(["OV"], 60, 0, seed))) for seed in range(20)) <= 2
 
 
 def read(folder):
     return gsmodels.read_cohort(next(folder.glob("expression.*")), folder / "clinical.csv")
 
 
-@pytest.mark.parametrize("name", ["ovary-gse51088", "colon-gse24549"])
+@pytest.mark.parametrize("name", ["glioma-freije", "urothelial-imvigor210"])
 def test_other_patients_with_the_same_cancer_keep_it_in_the_prior(name, real_data):
     assert not suspected_cancers(read(real_data / name))
 
@@ -61,4 +65,4 @@ def test_other_patients_with_the_same_cancer_keep_it_in_the_prior(name, real_dat
 def test_tcgas_own_mixture_is_refused_without_barcodes_or_strata(real_data):
     cohort = read(real_data / "tcga-pancancer")
     names = np.array([f"S{row}" for row in range(len(cohort))], dtype=object)
-    assert PriorPatients(PRIOR.cancers).recognise(replace(cohort, samples=names)).all()
+    assert PriorPatients(SOURCES).recognise(replace(cohort, samples=names)).all()

@@ -10,7 +10,6 @@ import pytest
 
 import gsmodels
 from gsmodels.reference.gene_sets import shipped_gene_sets
-from gsmodels.reference.prior import load_prior
 
 TRUTH = gsmodels.simulate(160, 120, planted=3, effect=0.8, seed=1)
 NAMES = dict(zip(TRUTH.planted[0], ["TP53", "ERBB2", "EGFR"], strict=True))
@@ -180,8 +179,8 @@ def test_a_fit_borrows_from_a_signature_and_saves(case, tmp_path):
         gsmodels.fit(made.train, options)
 
 
-def test_pancancer_ranks_a_harmonized_cohort_and_is_not_scored_on_tcga(run, write_cohort, tmp_path):
-    weights = load_prior().signature().iloc[::20]
+def test_pancancer_ranks_a_harmonized_cohort_and_leaves_out_its_sources(run, write_cohort, tmp_path):
+    weights = gsmodels.load("pancancer").table.iloc[::20]
     cohort = replace(gsmodels.simulate(40, len(weights)).cohort, genes=weights["gene"].to_numpy(object))
     cohort.expression[:20] += 0.5 * np.sign(weights["coefficient"].to_numpy(np.float32))
     files, out = write_cohort(cohort, tmp_path), ("--out", tmp_path / "out.csv")
@@ -193,7 +192,7 @@ def test_pancancer_ranks_a_harmonized_cohort_and_is_not_scored_on_tcga(run, writ
     run("recalibrate", "pancancer", *local, "--out", tmp_path / "model")
     barcodes = np.array([f"TCGA-CS-{4000 + n}-01" for n in range(40)], dtype=object)
     files = write_cohort(replace(cohort, samples=barcodes), tmp_path)
-    refused = run("evaluate", "pancancer", *files, "--harmonize", "--out", tmp_path / "scores", ok=False)
-    assert "TCGA's LGG, whose outcomes reached pancancer" in refused.stderr
+    scored = run("evaluate", "pancancer", *files, "--no-report", "--out", tmp_path / "scores")
+    assert "Left LGG out of pancancer" in scored.stderr
     tcga = replace(gsmodels.simulate(40, len(weights), seed=1).cohort, genes=cohort.genes, samples=barcodes)
     assert any(record.recognise(tcga).all() for record in gsmodels.load(tmp_path / "model").known)

@@ -90,7 +90,7 @@ def test_no_weight_behind_an_out_of_fold_score_has_seen_that_outcome(name, monke
     first, second = (first_stage(each, options, folds).fit for each in (cohort, changed))
     terms = [(fit.teacher.terms if fit.teacher else {}) | fit.model.terms for fit in (first, second)]
     assert set(terms[0]) == {"ridge", "network", "sparse"}
-    assert terms[0]["ridge"].prior_scores is not None
+    assert terms[0]["ridge"].elsewhere["prior"].any()
     for component in terms[0]:
         one, other = (each[component].scores for each in terms)
         np.testing.assert_allclose(one[:, 0], other[:, 0], atol=2e-3 * one.std())

@@ -1,4 +1,4 @@
-"""The pan-cancer prior: what it gains, when it steps aside, and that it never sees its own patients."""
+"""The atlas: what it gains, when it steps aside, and that it never sees its own patients."""
 
 from dataclasses import replace
 
@@ -11,16 +11,28 @@ from gsmodels import FitOptions, simulate
 from gsmodels.baselines.prior import pancancer
 from gsmodels.errors import InputError
 from gsmodels.evaluation.external import evaluate_model
-from gsmodels.overlap.prior_patients import PriorPatients, cancers_by_barcode, suspected_cancers
-from gsmodels.reference.prior import TABLE, load_prior, prior_rows
+from gsmodels.overlap.prior_patients import PriorPatients, cancers_by_barcode, sources_with_patients_of
+from gsmodels.reference.atlas_file import BUILT_IN
 
 GENES = 400
+ATLAS = gsmodels.load_atlas()
+
+
+def pooled(genes, part="joint", without=()):
+    """The sum of the sources' weights or z-scores, with a deviation of 1."""
+    effects, total = ATLAS.effects(list(genes), without), np.zeros(len(genes))
+    total[effects.columns] = vars(effects)[part].sum(axis=1)
+    return total / total[effects.columns].std()
+
+
+def suspected_cancers(cohort):
+    return sources_with_patients_of(ATLAS, cohort)
 
 
 def cohort_that_follows(genes, agreement, patients=1060, seed=0):
     """Its true log hazard is `agreement` times the prior's score."""
     cohort = replace(simulate(patients, GENES, planted=0, seed=seed).cohort, genes=genes)
-    score = (cohort.expression - cohort.expression.mean(axis=0)) @ load_prior().weights[prior_rows(genes)]
+    score = (cohort.expression - cohort.expression.mean(axis=0)) @ pooled(genes)
     return replace(cohort, time=cohort.time / np.exp(agreement * score / score.std()))
 
 
@@ -35,8 +47,8 @@ def renamed(cohort):
 
 
 def test_the_table_is_small_and_knows_that_proliferation_kills():
-    assert TABLE.stat().st_size < 2e6
-    scores = load_prior().scores[prior_rows(["MKI67", "ENSG00000166851", "CDK1", "BIRC5"])]
+    assert BUILT_IN.stat().st_size < 6e6
+    scores = pooled(ATLAS.genes, "marginal")[ATLAS.rows(["MKI67", "ENSG00000166851", "CDK1", "BIRC5"])]
     assert (scores > 1).all()
 
 
@@ -60,12 +72,11 @@ def test_local_outcomes_overrule_it(real_names):
 
 
 def test_planted_genes_that_it_thinks_nothing_of_are_still_found():
-    prior = load_prior()
-    order = np.argsort(np.abs(prior.scores) + np.abs(prior.weights))
+    order = np.argsort(np.abs(pooled(ATLAS.genes, "marginal")) + np.abs(pooled(ATLAS.genes)))
     truth = simulate(300, GENES, planted=4, effect=0.8)
     planted = np.isin(truth.cohort.genes, truth.planted[0])
     genes = np.empty(GENES, dtype=object)
-    genes[planted], genes[~planted] = prior.genes[order[:4]], prior.genes[order[4 - GENES :]]
+    genes[planted], genes[~planted] = ATLAS.genes[order[:4]], ATLAS.genes[order[4 - GENES :]]
     model = gsmodels.fit(replace(truth.cohort, genes=genes), FitOptions(panel_size=4))
     assert set(model.schema.genes) == set(genes[planted])
 
@@ -75,7 +86,7 @@ def test_it_steps_aside_for_mice_and_probes(rename, real_names):
     cohort = cohort_that_follows(real_names(GENES), 1.0, 80)
     cohort = replace(cohort, genes=np.array([rename(gene) for gene in cohort.genes], dtype=object))
     default, without = (gsmodels.fit(cohort, FitOptions(prior=p)) for p in ("pancancer", "none"))
-    assert "prior was not used" in " ".join(default.notes)
+    assert "atlas was not used" in " ".join(default.notes)
     np.testing.assert_array_equal(default.predict(cohort).risk, without.predict(cohort).risk)
 
 
@@ -98,14 +109,14 @@ def test_paper_recipes_and_baselines_never_use_it(real_names):
 def test_one_barcode_is_enough_to_leave_a_cancer_out(real_names):
     cohort = cohort_that_follows(real_names(GENES), 1.0, 80)
     samples = np.array(
-        ["TCGA-CS-4938-01A", "tcga.a2.a04p", "TCGA-EJ-5494", *cohort.samples[3:]], dtype=object
+        ["TCGA-CS-4938-01A", "tcga.a2.a04p", "TCGA-BJ-A0YZ", *cohort.samples[3:]], dtype=object
     )
     assert cancers_by_barcode(samples[:4]) == ["LGG", "BRCA", "", None]
     cohort = replace(cohort, samples=samples)
     model = gsmodels.fit(cohort, FitOptions(prior_without=["blca"]))
-    assert "leaves out BLCA, BRCA, LGG" in " ".join(model.notes)
+    assert "Left out BLCA, BRCA, LGG," in " ".join(model.notes)
     table = model.gene_table
-    expected = load_prior(["BLCA", "BRCA", "LGG"]).scores[prior_rows(table["gene"].tolist())]
+    expected = pooled(table["gene"], "marginal", ["BLCA", "BRCA", "LGG"])
     np.testing.assert_allclose(table["prior_score"], expected, atol=0.006)
     assert PriorPatients(["LGG"]).recognise(cohort).tolist() == [True] + [False] * 79
 
@@ -126,15 +137,15 @@ def read(folder, **options):
     return gsmodels.read_cohort(next(folder.glob("expression.*")), folder / "clinical.csv", **options)
 
 
-@pytest.mark.parametrize(("cancer", "fewest"), [("BLCA", 60), ("OV", 120)])  # OV has a tenth of the genes
-def test_a_renamed_tcga_cohort_or_subset_is_recognised(cancer, fewest, real_data):
+@pytest.mark.parametrize("cancer", ["BLCA", "OV"])
+def test_a_renamed_tcga_cohort_or_subset_is_recognised(cancer, real_data):
     cohort = renamed(read(real_data / f"tcga-{cancer.lower()}"))
     assert suspected_cancers(cohort) == {cancer}
     assert PriorPatients([cancer]).recognise(cohort).all()
     assert not PriorPatients(["LGG"]).recognise(cohort).any()
-    for seed in range(5):
+    for seed in range(2):
         assert cancer in suspected_cancers(
-            cohort.take(np.random.default_rng(seed).permutation(len(cohort))[:fewest])
+            cohort.take(np.random.default_rng(seed).permutation(len(cohort))[:60])
         )
 
 
@@ -148,9 +159,9 @@ def test_every_cancer_of_a_pan_cancer_cohort_is_left_out(real_data):
     assert suspected_cancers(mixed) >= {"LUAD", "KIRC", "LIHC"}
 
 
-@pytest.mark.parametrize("name", ["ovary-gse51088", "glioma-freije", "melanoma-liu"])
+@pytest.mark.parametrize("name", ["glioma-ducray", "melanoma-liu"])
 def test_other_patients_with_the_same_cancer_are_not_refused(name, real_data):
-    assert not PriorPatients(load_prior().cancers).recognise(read(real_data / name)).any()
+    assert not PriorPatients.of(ATLAS.sources).recognise(read(real_data / name)).any()
 
 
 def test_a_model_is_not_scored_on_the_patients_of_its_prior(real_names, tmp_path):

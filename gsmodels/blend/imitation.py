@@ -1,11 +1,11 @@
-"""Components that take their score from another model."""
+"""The component of a panel that takes its score from the model on all genes."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from gsmodels.blend.terms import GeneMatrix, Terms
-from gsmodels.blend.weights import BetaShare, SpikeAndSlab
+from gsmodels.blend.weights import BetaShare
 from gsmodels.preprocessing.folded import FoldedCohort
 from gsmodels.stats.risk_sets import within_strata
 
@@ -28,17 +28,3 @@ class Imitation:
             penalty = np.diag(np.where(columns < len(genes.spread), 0.05 * len(rows), 1.0))
             weights[columns, model] = np.linalg.solve(x.T @ x + penalty, x.T @ genes.full_scores[rows, model])
         return Terms.linear(folded, genes, weights)
-
-
-@dataclass(frozen=True)
-class Borrowed:
-    """The gene effects of the model that `--from` names."""
-
-    name = "borrowed"
-    prior_share = SpikeAndSlab(unrelated=0.3)
-
-    def fit(self, folded: FoldedCohort, genes: GeneMatrix) -> Terms | None:
-        if genes.borrowed is None:
-            return None
-        weights = np.pad(genes.borrowed, (0, folded.encoder.width))
-        return Terms.linear(folded, genes, np.repeat(weights[:, None], len(folded.rows), axis=1))
