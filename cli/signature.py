@@ -39,11 +39,10 @@ def command(model: Path, times: tuple[float, ...] | None, out: Path, overwrite: 
     """
     from gsmodels.console import say
     from gsmodels.fitted.opening import load
-    from gsmodels.fitted.signature import with_link_to
     from gsmodels.report.signature_folder import check_destination, described, likeness, write_signature
 
     fitted = load(model)
     check_destination(output := reserve(out, overwrite, fitted.files))
-    signature = with_link_to(fitted, described(fitted.signature(times), **facts), out)
+    signature = described(fitted.signature(times), **facts)
     write_signature(signature, output)
     say(*likeness(signature), f"Wrote the signature to {out}. Start with {out / 'README.md'}.")

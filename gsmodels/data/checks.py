@@ -85,7 +85,9 @@ def covariates(given: Any, samples: Names) -> pd.DataFrame:
     if table.columns.empty:
         return pd.DataFrame(index=range(len(samples)))
     _check_length("covariates", table.index, len(samples))
-    table = _in_order(table, samples)
+    table = _in_order(
+        table if table.columns.inferred_type == "string" else table.rename(columns=str), samples
+    )
     for name, column in table.select_dtypes(exclude=["float64", "object"]).items():
         if pd.api.types.is_numeric_dtype(column):
             typed = column.to_numpy(float, na_value=np.nan)
@@ -106,6 +108,14 @@ def strata(given: Any, samples: Names) -> pd.Series:
             "stratum. Fill it in, or leave those samples out."
         )
     return pd.Series(labels("strata", column), name=name, dtype=object)
+
+
+def times(given: Any) -> Floats:
+    """The times at which to give survival: one, or several."""
+    values = _numbers("times", given, np.float64).ravel()
+    if not (np.isfinite(values) & (values >= 0)).all():
+        raise InputError(f"`times` must be numbers of 0 or more; got {a_few(values)}.")
+    return values
 
 
 def follow_up(time: Any, event: Any, samples: Names) -> tuple[Floats, Bools]:

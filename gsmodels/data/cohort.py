@@ -81,6 +81,14 @@ class Patients(Displayed):
     def check(self, source: str) -> None:
         """Refuse what the readers would, in patients that a program put together."""
         check_not_cycles(source, self.expression)
+        self.check_not_negative(source)
+
+    def check_not_negative(self, source: str) -> None:
+        if self.scale in ("counts", "tpm") and np.fmin.reduce(self.expression, axis=None, initial=0) < 0:
+            raise InputError(
+                f"{source} has negative values, which {self.scale} cannot be. Set them to 0 or, if they "
+                'are logged, give scale="log".'
+            )
 
     def notes_since(self, earlier: Patients) -> tuple[str, ...]:
         """What was noted on the way from `earlier` to these patients."""

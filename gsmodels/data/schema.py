@@ -243,6 +243,7 @@ class InputSchema:
         """The patients with the model's genes and scale, and their own clinical columns."""
         matched = self.match_genes(patients, source)
         self._check_gaps(matched)
+        matched.check_not_negative(source)
         if self.scale_free:
             logged, notes = self.scale_free.logged(source, matched.expression, patients)
             return replace(matched, expression=logged, scale="log", notes=(*matched.notes, *notes))

@@ -3,12 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from gsmodels.arrays import Floats, Ints
+from gsmodels.arrays import Floats, Ints, Names
 from gsmodels.calibration.curves import calibrate
 from gsmodels.calibration.prediction import default_times
+from gsmodels.data.background import evenly_spaced
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.schema import InputSchema
+from gsmodels.fitted.formula import MOMENTS
 from gsmodels.fitted.model import FittedModel
 from gsmodels.fitted.network import Network
 from gsmodels.fitted.options import FitOptions
@@ -17,6 +20,8 @@ from gsmodels.overlap.replicates import independent_groups
 from gsmodels.preprocessing.distribution import distribution_tables
 from gsmodels.preprocessing.features import GeneFeatures
 from gsmodels.preprocessing.folded import FoldedCohort
+
+_SUMMARIZED_GENES = 100
 
 
 def calibrated_model(
@@ -78,3 +83,24 @@ def with_checks(model: FittedModel, cohort: Cohort, importance: Floats) -> Fitte
     features = GeneFeatures(parts.scale, parts.genes, parts.genes["gain"] * parts.deviations)
     checks = distribution_tables(cohort, model.schema, features, importance, independent_groups(cohort))
     return replace(model, parts=replace(parts, genes=parts.genes | checks))
+
+
+def with_cohort_summary(model: FittedModel, genes: Names, tables: Tables, deviations: Floats) -> FittedModel:
+    """The model with a summary of one more cohort behind it, which a copy of its formula can recognise.
+
+    Args:
+        tables, deviations: of those genes in that cohort, as `GeneFeatures` learns them.
+    """
+    varied = np.flatnonzero((deviations > 0) & np.isfinite(tables["low"] + tables["high"]))
+    if not len(rows := varied[evenly_spaced(len(varied), _SUMMARIZED_GENES)]):
+        return model
+    earlier, moments = (
+        model.summaries.get("cohorts"),
+        (tables["centre"], deviations, tables["low"], tables["high"]),
+    )
+    table = pd.DataFrame(np.array(moments, dtype=float).T[rows], columns=MOMENTS)
+    table.insert(0, "gene", genes[rows])
+    table.insert(0, "cohort", 1 if earlier is None else earlier["cohort"].max() + 1)
+    return replace(
+        model, summaries=model.summaries | {"cohorts": pd.concat([earlier, table], ignore_index=True)}
+    )

@@ -22,6 +22,7 @@ LOG_COLUMNS = {
     "rank_value": "rank_reference",
 }
 COVARIATE_COLUMNS = ["covariate", "level", "coefficient", "center", "low", "high", "least", "most"]
+MOMENTS = ["training_mean", "training_sd", "low", "high"]
 GENES_PER_OUTLIER = 50  # one value far out of range is tolerated for every so many genes
 
 
@@ -41,6 +42,7 @@ class Formula:
         intercepts: one a stratum.
         by_stratum: `[strata, genes]` coefficients, where they differ between strata.
         library: for a panel's counts, the genes that tell a library's size.
+        cohorts: summaries of cohorts behind the model that `table` doesn't describe.
         about: facts about the model behind the formula, such as their `correlation`.
         notes: what anyone who applies it should be told.
     """
@@ -54,6 +56,7 @@ class Formula:
     intercepts: Floats = field(default_factory=lambda: np.zeros(1))
     by_stratum: Floats | None = None
     library: pd.DataFrame | None = None
+    cohorts: pd.DataFrame | None = None
     curves: Curves | None = None
     checks: Checks | None = None
     default_times: tuple[float, ...] = ()

@@ -13,7 +13,7 @@ import pandas as pd
 from gsmodels import __version__
 from gsmodels.data.origin import Origin
 from gsmodels.errors import InputError
-from gsmodels.fitted.formula import COVARIATE_COLUMNS, Formula
+from gsmodels.fitted.formula import COVARIATE_COLUMNS, MOMENTS, Formula
 from gsmodels.fitted.formula_checks import CHECK_COLUMNS, DIRECTION, FACTOR, Checks
 from gsmodels.fitted.formula_curves import Curves
 from gsmodels.output import write_csv
@@ -23,7 +23,7 @@ from gsmodels.text.messages import quoted
 
 GENES, COVARIATES, BY_STRATUM = "signature.csv", "covariates.csv", "stratum_coefficients.csv"
 GROUPS, BASELINE, ABOUT = "risk_groups.csv", "baseline_survival.csv", "about.csv"
-CHECKS, LIBRARY = "checks.csv", "library_genes.csv"
+CHECKS, LIBRARY, COHORTS = "checks.csv", "library_genes.csv", "other_cohorts.csv"
 EVERYONE = "all"  # the one stratum of a signature without strata
 _CUTS = ["intermediate_above", "high_above"]
 _DIGITS = 8
@@ -51,6 +51,7 @@ def _tables(formula: Formula, curves: Curves) -> dict[str, pd.DataFrame]:
         "strata_column": formula.strata_column or "",
         "coefficients_by_stratum": formula.by_stratum is not None,
         "library_genes": formula.library is not None,
+        "other_cohorts": formula.cohorts is not None,
         "checked_genes": 0 if formula.checks is None else len(formula.checks.columns),
         **({} if formula.checks is None else formula.checks.limits),
     }
@@ -70,6 +71,8 @@ def _tables(formula: Formula, curves: Curves) -> dict[str, pd.DataFrame]:
         ).reset_index()
     if formula.library is not None:
         tables[LIBRARY] = formula.library
+    if formula.cohorts is not None:
+        tables[COHORTS] = formula.cohorts
     if len(formula.covariates):
         tables[COVARIATES] = formula.covariates
     if formula.by_stratum is not None:
@@ -166,7 +169,12 @@ def read_formula(path: Path) -> tuple[Formula, tuple[Path, ...]]:
     folder, file = (path, path / GENES) if path.is_dir() else (path.parent, path)
     about = read_about(folder) if file.name == GENES else {}
     library = _frame(folder / LIBRARY, ["gene"], ["root"]) if _is_true(about, "library_genes") else None
-    formula = Formula(about=about, library=library, **parse_signature(load_signature_table(file)))
+    cohorts = (
+        _frame(folder / COHORTS, ["gene"], ["cohort", *MOMENTS]) if _is_true(about, "other_cohorts") else None
+    )
+    formula = Formula(
+        about=about, library=library, cohorts=cohorts, **parse_signature(load_signature_table(file))
+    )
     if not path.is_dir():
         if about.get("strata_column") or about.get("covariates", "0") != "0":
             note = f"{file} has the genes' terms alone. For the covariates and strata too, give {folder}."
@@ -174,7 +182,7 @@ def read_formula(path: Path) -> tuple[Formula, tuple[Path, ...]]:
         return formula, (file,)
     if not about:
         raise InputError(f"{folder} has no {ABOUT} from `gsmodels signature`. Give the file {file} instead.")
-    names = GENES, COVARIATES, BY_STRATUM, GROUPS, BASELINE, ABOUT, CHECKS, LIBRARY
+    names = GENES, COVARIATES, BY_STRATUM, GROUPS, BASELINE, ABOUT, CHECKS, LIBRARY, COHORTS
     files = tuple(folder / name for name in names if (folder / name).is_file())
     try:
         return _read_folder(folder, formula, about), files

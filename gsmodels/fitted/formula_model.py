@@ -8,7 +8,7 @@ import pandas as pd
 from gsmodels.data.profile import Profile
 from gsmodels.data.scale_free import ScaleFree
 from gsmodels.data.schema import InputSchema
-from gsmodels.fitted.formula import GENES_PER_OUTLIER, Formula
+from gsmodels.fitted.formula import GENES_PER_OUTLIER, MOMENTS, Formula
 from gsmodels.fitted.formula_curves import Curves
 from gsmodels.fitted.formula_library import background_of
 from gsmodels.fitted.options import CUSTOM, FitOptions
@@ -86,9 +86,12 @@ def _records(formula: Formula) -> tuple[Record, ...]:
     if cancers := formula.about.get("prior_cancers", "").split():
         records.append(PriorPatients(cancers))
     if "training_mean" in formula.table:
-        mean, sd, low, high = map(formula.column, ("training_mean", "training_sd", "low", "high"))
+        mean, sd, low, high = map(formula.column, MOMENTS)
         genes = formula.table["gene"].to_numpy(object)
         records.append(TrainingMoments(genes, formula.scale, mean, sd, low, high, formula.log_tables))
+    for _, rows in () if formula.cohorts is None else formula.cohorts.groupby("cohort"):
+        mean, sd, low, high = rows[MOMENTS].to_numpy(float).T
+        records.append(TrainingMoments(rows["gene"].to_numpy(object), None, mean, sd, low, high))
     return tuple(records)
 
 

@@ -134,7 +134,7 @@ def formula_of(model: FittedModel, times: Sequence[float] | None) -> Formula:
     checks = Checks.of(parts.genes, rows) if "most_strange" in parts.genes else None
     if "checks" in model.summaries and not model.recalibrated:
         checks = Checks.from_table(model.summaries["checks"], rows)
-    times = tuple(map(float, model.default_times if times is None else times))
+    times = tuple(np.ravel(model.default_times if times is None else times).astype(float).tolist())
     cancers = {name for each in model.known if isinstance(each, PriorPatients) for name in each.cancers}
     return Formula(
         table=table.iloc[rows].reset_index(drop=True),
@@ -153,6 +153,7 @@ def formula_of(model: FittedModel, times: Sequence[float] | None) -> Formula:
         follow_up=two_digits(schema.follow_up),
         origin=replace(schema.origin, cancer=schema.origin.cancer or model.cancer or ""),
         notes=model.cautions,
+        cohorts=model.summaries.get("cohorts"),
         about={
             "model": model.options.name,
             "cancer": model.cancer or "",

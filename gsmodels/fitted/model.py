@@ -16,6 +16,7 @@ from gsmodels.arrays import Floats
 from gsmodels.calibration.curves import check_times, prediction_at
 from gsmodels.calibration.prediction import Prediction
 from gsmodels.console import quiet_libraries
+from gsmodels.data import checks
 from gsmodels.data.background import SAMPLED_GENES
 from gsmodels.data.cohort import Cohort, Patients
 from gsmodels.data.schema import InputSchema
@@ -170,7 +171,7 @@ class FittedModel(Displayed):
             (1, 2)
         """
         model, patients = self.prepare(patients, harmonize=harmonize, **options)
-        times, outputs = self.default_times if times is None else times, model.outputs(patients)
+        times, outputs = self._times(times), model.outputs(patients)
         prediction = prediction_at(patients.samples, outputs, self.parts.knots, times, guard=self.guard)
         if model.no_curves:
             return replace(
@@ -179,6 +180,9 @@ class FittedModel(Displayed):
         if self.guard:
             check_units(self.schema, self.parts.genes, patients, outputs["in_distribution"])
         return replace(prediction, reasons=(*self.cautions, *self._reasons(patients, outputs)))
+
+    def _times(self, times: Sequence[float] | Floats | None) -> Floats:
+        return checks.times(self.default_times if times is None else times)
 
     def _reasons(self, patients: Patients, outputs: Tables) -> Iterator[str]:
         if self.guard and unknown_level(self.schema, self.parts.genes, patients).any():
@@ -205,9 +209,9 @@ class FittedModel(Displayed):
 
     def check_times(self, times: Sequence[float] | None) -> None:
         """For an export or a formula, whose times are fixed: refuses one that could never be answered."""
-        if times is not None and len(times) and self.no_curves:
+        if len(self._times(times)) and times is not None and self.no_curves:
             raise InputError(f"There is no survival at --times. Leave that out. {self.no_curves}")
-        check_times(() if times is None else times, self.parts.knots)
+        check_times(() if times is None else self._times(times).tolist(), self.parts.knots)
 
     def explain(self, patients: Patients | Source, harmonize: bool = False, **options: Any) -> Explanation:
         """Each gene's and covariate's contribution to each risk. The arguments are those of `predict`."""
@@ -227,7 +231,9 @@ class FittedModel(Displayed):
         """
         self.check_times(times)
         signature = Signature.of_formula(formula_of(self, times), self.name, self.known)
-        return replace(signature, lists_patients=self.lists_patients, associations=self.associations)
+        return replace(
+            signature, lists_patients=self.lists_patients, associations=self.associations, files=self.files
+        )
 
     def pathways(self, cohort: Cohort | None = None, gene_sets: str | Path | None = None) -> pd.DataFrame:
         """Test gene sets for association with survival. See `gsmodels.pathways`."""
@@ -315,8 +321,8 @@ class Signature(FittedModel):
 
     @property
     def table(self) -> pd.DataFrame:
-        """The genes and their coefficients, as in a signature file."""
-        return self.formula.table
+        """A copy of the genes and their coefficients, as in a signature file."""
+        return self.formula.table.copy()
 
     @classmethod
     def of_formula(cls, formula: Formula, name: str, known: tuple[Record, ...] = ()) -> Self:

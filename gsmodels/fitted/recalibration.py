@@ -15,7 +15,7 @@ from gsmodels.data.cohort import Cohort
 from gsmodels.data.gene_ids import locate
 from gsmodels.data.schema import InputSchema
 from gsmodels.errors import InputError
-from gsmodels.fitted.building import with_checks
+from gsmodels.fitted.building import with_checks, with_cohort_summary
 from gsmodels.fitted.model import FittedModel
 from gsmodels.fitted.opening import Model, load
 from gsmodels.genes.table import significant
@@ -119,7 +119,9 @@ def recalibrate(
     offered, cohort = cohort, without_known(cohort, model.known, "the model")
     model, dropped = _on_measured_genes(model, cohort)
     cohort = _local_cohort(model, cohort)
-    local = _rescaled(model, cohort)
+    local = with_cohort_summary(
+        _rescaled(model, cohort), model.schema.genes, model.parts.genes, model.parts.deviations
+    )
     scores = local.outputs(cohort)["score"]
     _check_ranking(cohort, scores)
     used = local.parts.genes["gain"] > 0

@@ -9,7 +9,7 @@ from gsmodels.fitted.folder import NETWORK
 from gsmodels.fitted.folder_reading import read_folder
 from gsmodels.fitted.formula import Formula
 from gsmodels.fitted.formula_files import read_formula
-from gsmodels.fitted.model import FittedModel, Signature
+from gsmodels.fitted.model import Signature
 from gsmodels.manifest import digest
 from gsmodels.overlap.records import Record
 
@@ -18,9 +18,9 @@ def _checksum(folder: Path) -> str:
     return digest(folder / NETWORK)[:12]
 
 
-def with_link_to(model: FittedModel, signature: Signature, folder: Path) -> Signature:
-    """The signature, to be written to `folder`, with the place where its `model` can be found again."""
-    if not (files := [file for file in model.files if file.name == NETWORK]):
+def with_link_to_model(signature: Signature, folder: Path) -> Signature:
+    """The signature, to be written to `folder`, with the place where its model can be found again."""
+    if not (files := [file for file in signature.files if file.name == NETWORK and file.is_file()]):
         return signature
     home, names = files[0].parent, {path: name for name, path in zoo.pretrained().items()}
     path = names.get(home) or Path(os.path.relpath(home.resolve(), folder.resolve())).as_posix()

@@ -19,7 +19,8 @@ from gsmodels.errors import InputError
 from gsmodels.fitted.formula import Formula
 from gsmodels.fitted.formula_curves import Curves
 from gsmodels.fitted.formula_files import GENES, rounded, write_tables
-from gsmodels.fitted.model import Signature
+from gsmodels.fitted.model import FittedModel, Signature
+from gsmodels.fitted.signature import with_link_to_model
 from gsmodels.output import Destination, Output, atomic_folder, check_output_folder, write_csv
 from gsmodels.report.calculator import needs, script_data, unlogged
 from gsmodels.report.nomogram import nomogram
@@ -154,15 +155,20 @@ def described(signature: Signature, cancer: str, platform: str, units: Mapping[s
     return replace(signature, formula=replace(signature.formula, origin=origin))
 
 
-def write_signature(signature: Signature, folder: Destination, *, overwrite: bool = False) -> None:
+def write_signature(signature: FittedModel, folder: Destination, *, overwrite: bool = False) -> None:
     """Write a signature's folder, whole or not at all.
 
     Args:
-        signature: from `model.signature()`.
+        signature: from `model.signature()`, or the model itself.
         folder: gets the tables, `README.md` with a worked example, the nomogram, and `calculator.html`.
         overwrite: whether an earlier signature there may be replaced.
     """
-    output, formula = Output.of(folder, overwrite=overwrite), signature.formula
+    output = Output.of(folder, overwrite=overwrite)
+    # One that was read from files has its figures as text, and is derived again like any other model's.
+    if not isinstance(signature, Signature) or "gsmodels_version" in signature.formula.about:
+        signature = signature.signature()
+    signature = with_link_to_model(signature, output.folder)
+    formula = signature.formula
     if (curves := formula.curves) is None:
         raise InputError(
             "A signature without curves gets no calculator. Fit them with `gsmodels recalibrate`, and give "

@@ -16,6 +16,7 @@ import pandas as pd
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
+from gsmodels.calibration.curves import prediction_at
 from gsmodels.data.cohort import Patients
 from gsmodels.data.scales import LINEAR
 from gsmodels.data.schema import InputSchema
@@ -87,15 +88,10 @@ def _check(folder: Path, model: FittedModel, times: list[float], patients: Patie
     for signature, given in checks.items():
         arrays = request_arrays(model.schema, given, signature)
         served = loaded.signatures[signature](**{name: tf.constant(x) for name, x in arrays.items()})
-        expected = vars(model.predict(given, times))
+        outputs = model.outputs(given)
+        expected = vars(prediction_at(given.samples, outputs, model.parts.knots, times, guard=True))
         for name, values in served.items():
-            if not np.allclose(
-                values,
-                False if expected[name] is None else expected[name],
-                _TOLERANCE,
-                _TOLERANCE,
-                equal_nan=True,
-            ):
+            if not np.allclose(values, expected[name], _TOLERANCE, _TOLERANCE, equal_nan=True):
                 raise GsmodelsError(
                     f"The SavedModel's {name} differs from `predict`'s, so it was not published."
                 )
@@ -122,9 +118,9 @@ def export(model: Model, folder: str | os.PathLike[str], times: Sequence[float] 
     model.check_unchanged()
     model.check_times(times)
     # A graph can neither tell a scale nor refuse a missing value.
-    model = replace(model, schema=replace(model.schema, scale_free=None, without_mean=()), guard=True)
+    model = replace(model, schema=replace(model.schema, scale_free=None, without_mean=()))
     folder, probes = Path(folder), _probe_patients(model)
-    times = [float(time) for time in (model.default_times if times is None else times)]
+    times = np.ravel(model.default_times if times is None else times).astype(float).tolist()
     root = tf.Module()
     graphs, root.weights = signatures(model, times)
     with staging_beside(folder / "version") as staging:

@@ -80,7 +80,7 @@ def parallel_mode(options: FitOptions) -> Mode:
 
 def fit(
     cohort: Cohort,
-    options: FitOptions | None = None,
+    options: FitOptions | str | None = None,
     *,
     progress: bool = False,
     workers: Workers | None = None,
@@ -89,7 +89,7 @@ def fit(
 
     Args:
         cohort: from `read_cohort`.
-        options: the default is `auto`, which starts from the atlas.
+        options: or a model's name. The default is `auto`, which starts from the atlas.
         progress: show a progress bar on standard error.
         workers: where any resamples run.
 
@@ -99,7 +99,7 @@ def fit(
         >>> model.predict(cohort, times=[365]).survival.shape
         (200, 1)
     """
-    options = options or FitOptions()
+    options = FitOptions(options) if isinstance(options, str) else options or FitOptions()
     cohort.check("The cohort")
     return train_panels(cohort, options, [options.panel_size], progress=progress, workers=workers)[0]
 

@@ -12,12 +12,13 @@ from gsmodels.calibration.prediction import default_times
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.gene_ids import locate
 from gsmodels.data.time_units import follow_up
-from gsmodels.fitted.building import with_checks
+from gsmodels.fitted.building import with_checks, with_cohort_summary
 from gsmodels.fitted.model import FittedModel
 from gsmodels.fitted.options import FitOptions
 from gsmodels.fitted.parts import ModelParts
 from gsmodels.overlap.known_patients import KnownPatients
 from gsmodels.parallel import Workers
+from gsmodels.preprocessing.features import GeneFeatures
 from gsmodels.preprocessing.pooling import Pool, pool
 from gsmodels.training.fit import fit, uses_atlas
 
@@ -75,6 +76,10 @@ def fit_cohorts(
     joined = cohorts if isinstance(cohorts, Pool) else usable_pool(cohorts, options)
     options = options.settled_for(*joined.parts.values(), uses_atlas=uses_atlas(options))
     model = fit(joined.cohort, options, progress=progress, workers=workers)
+    for part in joined.parts.values():
+        features = GeneFeatures.learn(model.schema.match_genes(part).at_common_depth())
+        deviations = features.spread / (features.tables["gain"] + 1e-30)
+        model = with_cohort_summary(model, model.schema.genes, features.tables, deviations)
     name, first = next(iter(joined.parts.items()))
     strata = first.strata
     schema = replace(

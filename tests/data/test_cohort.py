@@ -60,3 +60,16 @@ def test_tables_that_are_indexed_by_sample_are_matched_by_name():
 def test_what_cannot_be_a_cohort_is_refused(change, message):
     with pytest.raises(InputError, match=message):
         Cohort(**GIVEN | change)
+
+
+def test_times_are_one_number_or_several_and_counts_are_not_negative():
+    signature = gsmodels.Signature.of_table(pd.DataFrame({"gene": ["TP53"], "coefficient": [0.5]}))
+    assert signature.predict(Cohort(**GIVEN), 365).times.tolist() == [365]
+    for times in ["a"], [-1], [np.nan]:
+        with pytest.raises(InputError, match="`times` must"):
+            signature.predict(Cohort(**GIVEN), times)
+    negative = Cohort(**GIVEN | {"expression": [[7, 9], [-6, 8], [5, 7]], "scale": "tpm"})
+    for use in signature.predict, gsmodels.fit:
+        with pytest.raises(InputError, match="negative values"):
+            use(negative)
+    assert list(Cohort(**GIVEN, covariates=np.ones((3, 1))).covariates) == ["0"]

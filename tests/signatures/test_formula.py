@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import gsmodels
+from gsmodels import InputError
 from gsmodels.fitted.signature_of import signature_of
 from gsmodels.output import unescape_cell
 from gsmodels.report.nomogram import scales
@@ -243,3 +244,31 @@ def test_an_estimator_can_lift_a_formulas_guard(case):
     for guard in True, False:
         curves = gsmodels.Pretrained(made.folder, guard=guard).predict_survival_function(shifted, True)
         assert (np.isnan(curves).all(axis=1).mean() > 0.8) == guard
+
+
+def test_a_formula_written_from_python_finds_its_model_and_ignores_a_changed_table(case, tmp_path):
+    made = case("log")
+    signature = gsmodels.load(made.home / "model").signature()
+    changed = signature.table
+    changed["coefficient"] *= 2
+    gsmodels.write_signature(signature, tmp_path / "formula")
+    formula = gsmodels.load(tmp_path / "formula")
+    np.testing.assert_allclose(formula.predict(made.new).risk, made.model.predict(made.new).risk, atol=2e-5)
+    gsmodels.write_signature(formula, tmp_path / "again")
+    with pytest.raises(InputError, match="was trained on"):
+        gsmodels.evaluate_model(formula, made.train.take(np.arange(60)))
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_a_copied_formula_knows_every_cohort_behind_it(case, tmp_path, pooled):
+    made = case("log")
+    first, second = made.train.take(np.arange(100)), made.train.take(np.arange(100, 200))
+    second = replace(second, expression=second.expression / 2 + 1)
+    if pooled:
+        model = gsmodels.fit_cohorts({"a": first, "b": second}, gsmodels.FitOptions("ridge-cox"))
+    else:
+        model = gsmodels.recalibrate(gsmodels.fit(first, "ridge-cox"), second)
+    gsmodels.write_signature(model, tmp_path / "formula")
+    records = gsmodels.load(tmp_path / "formula").known
+    found = [any(record.recognise(each).all() for record in records) for each in (first, second, made.new)]
+    assert found == [True, True, False]
