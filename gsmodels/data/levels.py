@@ -18,11 +18,9 @@ Levels = tuple[str, ...]
 
 _ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4"}
 # Only these words may go unsaid: `over 3` is not 3.
-_RANKED = re.compile(
-    r"(?:(?:who|figo|ajcc|uicc|tnm|ecog|pathologic(?:al)?|histologic(?:al)?|clinical|tumou?r)[ _-]?)*"
-    r"(?:(?P<word>stage|grade|g|[cpy]{0,2}[tnm]|(?:sub)?type|class|group|cluster)[ _.-]{0,2})?"
-    r"(?P<rank>\d|iv|i{1,3})(?P<part>[a-c]\d?)?"
-)
+_SCHEME = r"(?:(?:who|figo|ajcc|uicc|tnm|ecog|pathologic(?:al)?|histologic(?:al)?|clinical|tumou?r)[ _-]?)*"
+_WORD, _GAP = r"stage|grade|g|[cpy]{0,2}[tnm]|(?:sub)?type|class|group|cluster", r"[ _.-]{0,2}"
+_RANKED = re.compile(rf"{_SCHEME}(?:(?P<word>{_WORD}){_GAP})?(?P<rank>\d|iv|i{{1,3}})(?P<part>[a-c]\d?)?")
 _SYNONYMS = {"m": "male", "f": "female", "y": "yes", "true": "yes", "n": "no", "false": "no"}
 _SYNONYMS |= {"pos": "positive", "+": "positive", "neg": "negative", "-": "negative"}
 _SYNONYMS |= {"wt": "wildtype", "mut": "mutant", "mutated": "mutant"}
@@ -69,6 +67,28 @@ def known_levels(texts: Iterable[str], levels: Levels) -> dict[str, str]:
     distinct = list(dict.fromkeys(texts))
     spelt = spellings([*levels, *distinct]) | {level: level for level in levels}
     return {text: spelt[text] for text in distinct if spelt[text] in levels}
+
+
+def spelling_patterns(levels: Levels) -> list[str]:
+    """For each level, the texts that `known_levels` takes for it, as a pattern that JavaScript reads too.
+
+    Example:
+        >>> [bool(re.match(pattern, "3.0")) for pattern in spelling_patterns(("Stage II", "Stage III"))]
+        [False, True]
+    """
+    patterns = []
+    for level in levels:
+        word, rest = _parts(level)
+        if _RANKED.fullmatch(level_key(level)):
+            ranks = "|".join([rest[0], *(roman for roman, rank in _ROMAN.items() if rank == rest[0])])
+            words = {"": _WORD, "grade": "grade|g"}.get(word, word)
+            optional = "?" * (known_levels([rest], levels).get(rest) == level)
+            pattern = f"{_SCHEME}(?:(?:{words}){_GAP}){optional}(?:{ranks}){rest[1:]}"
+        else:
+            texts = [rest, *(text for text, meant in _SYNONYMS.items() if meant == rest)]
+            pattern = "|".join(re.sub(r"(?<=[^\W\d])(?=\w)", "[ _-]?", re.escape(text)) for text in texts)
+        patterns.append(rf"^(?:{pattern})(?:(?<=\d)[.,]0+|\.)?$")
+    return patterns
 
 
 def respelling_notes(column: object, given: Iterable[object], read: Iterable[object]) -> list[str]:

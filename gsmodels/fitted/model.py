@@ -30,7 +30,7 @@ from gsmodels.fitted.harmonize import harmonized
 from gsmodels.fitted.options import FitOptions
 from gsmodels.fitted.parts import Batch, ModelParts, Tables, features, forward
 from gsmodels.fitted.queries import pathways
-from gsmodels.fitted.units import UNKNOWN_LEVEL, check_units, unknown_level
+from gsmodels.fitted.units import UNKNOWN_LEVEL, check_units, unchecked_units, unknown_level
 from gsmodels.genes.pathways import GeneAssociations
 from gsmodels.output import Destination, Output
 from gsmodels.overlap.records import Record
@@ -187,6 +187,8 @@ class FittedModel(Displayed):
     def _reasons(self, patients: Patients, outputs: Tables) -> Iterator[str]:
         if self.guard and unknown_level(self.schema, self.parts.genes, patients).any():
             yield UNKNOWN_LEVEL
+        if self.guard:
+            yield from unchecked_units(self.schema, self.parts.genes, patients, outputs["in_distribution"])
         for name, spec in self.parts.encoder.specs.items() if self.guard else ():
             if (limits := covariate_limits(spec)) is None:
                 continue

@@ -8,12 +8,14 @@ import numpy as np
 
 from gsmodels.arrays import Bools, Floats
 from gsmodels.data.cohort import Patients
+from gsmodels.data.origin import EXPRESSION
 from gsmodels.data.scales import MANY_GENES, batches
 from gsmodels.data.schema import InputSchema
 from gsmodels.errors import InputError
 from gsmodels.fitted.parts import Tables
 from gsmodels.preprocessing.directions import HARMLESS_MOVE, directions, unit_changes
 from gsmodels.stats.distances import logged_genes, prefixed, residuals
+from gsmodels.text.messages import counted, quoted
 
 UNKNOWN_LEVEL = (
     "Converted values of so few genes do not show whether they are in the model's units: counts per million, "
@@ -24,16 +26,42 @@ _MOVES = ("higher", "lower", "further apart", "closer together", "higher", "lowe
 # Two in three of a file's patients lie this many deviations to one side only if they were picked from the
 # most extreme tenth of the population.
 _MOST_OF_FILE, _DEVIATIONS = 2 / 3, 1.5
+_FEW_PATIENTS = 40  # in smaller files, `check_units` often misses a doubling of every value
 
 
-def unknown_level(schema: InputSchema, tables: Tables, patients: Patients) -> Bools:
-    """Which of the conformed patients were converted from another scale, with too few genes to check that."""
-    if not patients.converted or "rank_reference" in tables:
+def _genes_alone(schema: InputSchema, tables: Tables, patients: Patients) -> Bools:
+    """Which of the conformed patients have too few genes to show their units, where those matter."""
+    if "rank_reference" in tables:
         return np.zeros(len(patients), dtype=bool)
     checked = schema.background_values(patients) if "wide_limit" in tables else patients.expression
     if checked is None:
         return np.ones(len(patients), dtype=bool)
     return np.asarray((checked == checked).sum(axis=1) < MANY_GENES)
+
+
+def unknown_level(schema: InputSchema, tables: Tables, patients: Patients) -> Bools:
+    """Which of the conformed patients were converted from another scale, with too few genes to check that."""
+    return (
+        _genes_alone(schema, tables, patients) if patients.converted else np.zeros(len(patients), dtype=bool)
+    )
+
+
+def unchecked_units(schema: InputSchema, tables: Tables, patients: Patients, with_curve: Bools) -> list[str]:
+    """A note where curves are given though neither other genes nor other patients could show the units."""
+    if len(patients) >= _FEW_PATIENTS or not (with_curve & _genes_alone(schema, tables, patients)).any():
+        return []
+    origin = schema.origin
+    needed = origin.units.get(EXPRESSION) or (
+        f"{schema.input_values}, in the same units as its training data"
+        + f" {quoted(origin.data)}" * bool(origin.data)
+        + " (it has no record of which those were)"
+    )
+    return [
+        f"The units could not be checked, with so few genes and only {counted(len(patients), 'sample')}. In "
+        f"other units the survival would be wrong. The model needs {needed}"
+        + f", measured by {origin.platform}" * bool(origin.platform)
+        + "."
+    ]
 
 
 def _moves(schema: InputSchema, tables: Tables, patients: Patients) -> tuple[Floats, Floats]:

@@ -16,12 +16,18 @@ _PREFERRED = ("gene", "hugogenesymbol", *headings.SYMBOL, *headings.GENE_ID, "id
 _HALF_OF_A_PAIR = re.compile(r"(?:gene|symbol|irg|lncrna)(?:pair)?[12ab]")
 _BETWEEN_TWO = re.compile(r" *(?:[|:*<>/_-]|\bvs\b\.?) *")
 _FUNCTION = re.compile(r"[\w.]+\(.+\).*")
-_SPLIT_GENE = re.compile(r"(.+?)[_. ]?(?:[Hh]igh|[Ll]ow|TRUE|[Mm]ut(?:ant|ated|ation)?)")
+_SPLIT_GENE = re.compile(
+    r"(.+?)[_. ]?(?:[Hh]igh|[Ll]ow|TRUE|[Yy]es|[Pp]ositive|[Nn]egative|[Mm]ut(?:ant|ated|ation)?)"
+)
 _MATRIX_NAME = re.compile(r"(?:[\w.]+\(.*\)|[\w.]+\[.*\]|[\w.]+\$|[a-z._]+|X)(?=[A-Z])")
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+# R joins a factor's name to its level. A short name needs a known level, since many words begin with it.
+_LONG_TERMS = "|".join(sorted(term for term in CLINICAL_TERMS if len(term) > 3 or term in ("AGE", "SEX")))
+_FACTOR = re.compile(rf"(?:^|[_. ])(?i:{_LONG_TERMS})[a-z]")
+_LEVEL = re.compile(r"(.+?)[_. ]?(?:(?:fe)?male|yes|pos(?:itive)?|neg(?:ative)?)", re.IGNORECASE)
 
 
-def counts_rows(cells: list[str]) -> bool:
+def _counts_rows(cells: list[str]) -> bool:
     """Whether the cells are row numbers: all of a run, or those that R kept of a longer table."""
     if not all(map(str.isdecimal, cells)):
         return False
@@ -62,7 +68,7 @@ def _id_columns(table: Table, coefficients: int) -> dict[int, list[str]]:
         if at != coefficients
         and any(cells)
         and (table.keys[at] in _PREFERRED or len(table.names) == 2 or not any(map(is_number, cells)))
-        and not (counts_rows(cells) and len(table.names) > 2)
+        and not (_counts_rows(cells) and len(table.names) > 2)
     }
 
     def rank(at: int) -> tuple[bool, bool, int]:
@@ -98,11 +104,15 @@ def _refuse_pairs(table: Table, columns: dict[int, list[str]]) -> None:
 
 
 def _is_clinical(name: str, symbol: str | None) -> bool:
-    """Such as `Age`, `ER status` or R's `stageIII`. The gene that was once called T is TBXT."""
+    """Such as `Age`, `ER status` or R's `stageIII` and `sexmale`. The gene that was once called T is TBXT."""
     if symbol is not None or re.search(r"\d{3}", name):  # a gene, or a probe such as M27891_at
         return name == "T"
     words = [word.upper() for at, word in enumerate(_WORDS.findall(name)) if not at or len(word) > 2]
-    return not CLINICAL_TERMS.isdisjoint(words)
+    if level := _LEVEL.fullmatch(name):
+        if not _known([level[1]]) and not level[1].isupper():
+            return True
+        words += [level[1].upper(), *_WORDS.findall(level[1])]
+    return bool(_FACTOR.search(name)) or not CLINICAL_TERMS.isdisjoint(words)
 
 
 def _check_plain(name: str, place: str) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,30 +15,29 @@ from gsmodels.errors import InputError
 from gsmodels.readers import headings
 from gsmodels.readers.formats.r_output import printed_coefficients
 from gsmodels.readers.formats.tables import Table, load_table
-from gsmodels.readers.signature_genes import counts_rows, read_genes
+from gsmodels.readers.signature_columns import (
+    COEFFICIENT,
+    LAYOUT,
+    LOG_RATIO,
+    OPTIONAL,
+    coefficient_column,
+    confidence_limits,
+    direction_columns,
+    hazard_ratios,
+    with_signs,
+)
+from gsmodels.readers.signature_genes import read_genes
 from gsmodels.reference.dictionary import approved_symbols
-from gsmodels.text.cells import Numbers, is_missing, is_number, is_text, name_key
+from gsmodels.text.cells import Numbers, is_missing, is_number, name_key
 from gsmodels.text.ledger import Ledger
 from gsmodels.text.messages import a_few, quoted
 
-_LOG_RATIO = re.compile(r"(?:log|ln)(?:hr|hazardratio)")
-_COEFFICIENT = re.compile(
-    rf"{_LOG_RATIO.pattern}|weights?|estimate|s[01]|(?!exp|se|stderr|corr).*(?:coef(?:f|ficient)?s?|beta|\u03b2)"
-)
-_RATIO = re.compile(r"hr.*|(?!chr).*hr|.*hazard.*|exp.*(?:coef|beta|b).*|or|rr|.*(?:odds|risk)ratio")
-# What else a paper's table or R's has numbers for.
-_STATISTIC = re.compile(
-    r"[pqztnr]|se|sd|.*(?:pval|padj|fdr|qval|std|err|fc|fold|corr|rank|import|freq|mean|median|stat|score"
-    r"|wald|low|high|upper|cut|auc|index).*|prz|secoef|rho|ci|95.*|cent(?:er|re)"
-)
-_OPTIONAL = ("center", "low", "high", "training_mean", "training_sd")
 # Each group says how counts are divided by their library's size, or how values are ranked.
 _LOGGING = (
     {"library_weight", "library_count"},
     {"depth_root", "depth_log", "depth_slope", "depth_intercept"},
 )
 _RANK = "rank_value"
-_LAYOUT = "A signature file has the columns gene and coefficient, and one row a gene."
 
 
 def numbers(table: Table, column: int, *, complete: bool = False) -> Floats:
@@ -84,55 +82,16 @@ def _one_row_a_gene(table: Table) -> Table:
         )
     if len(table) == 1 and len(across := [at for at in across if names[at]]) > 1:
         words = [cells[0] for at, cells in enumerate(table.columns) if at not in across and names[at]]
-        if not words and not any(map(_COEFFICIENT.fullmatch, table.keys)):
+        if not words and not any(map(COEFFICIENT.fullmatch, table.keys)):
             columns = [[names[at] for at in across], [table.columns[at][0] for at in across]]
             lines = table.lines and table.lines * len(across)
             return replace(table, names=["gene", "x"], columns=columns, lines=lines)
     return table
 
 
-def _coefficient_column(table: Table, ledger: Ledger) -> int:
-    """The column that is named for coefficients, or else the only one with numbers that may be them."""
-    if table.keys.count("coefficient") == 1:
-        return table.keys.index("coefficient")
-    numeric = [at for at, cells in enumerate(table.columns) if any(map(is_number, cells))]
-    found = [at for at in numeric if _COEFFICIENT.fullmatch(table.keys[at])]
-    ratios = [at for at in numeric if _RATIO.fullmatch(table.keys[at]) and at not in found]
-    if {"effect", "selected"} <= set(table.keys) and not found:
-        raise InputError(
-            f"{table.source} is a model's table of genes, with no column coefficient. Give the model's "
-            "folder, or the signature.csv that `gsmodels signature` writes."
-        )
-    if ratios and not found:
-        raise InputError(
-            f"{table.source} has ratios in its column {quoted(table.names[ratios[0]])}, and no coefficients. "
-            "A coefficient is the natural logarithm of a hazard ratio; add a column of those, named log_hr."
-        )
-    if not found:
-        found = [
-            at
-            for at in numeric
-            if not is_text(table.columns[at])
-            and not (_STATISTIC.fullmatch(table.keys[at]) or table.keys[at] in headings.ANY_ID)
-            and not (counts_rows(table.columns[at]) and len(table.names) > 2)
-        ]
-        if len(found) == 1 and len(table.names) > 2:
-            ledger.note(f"Took the signature's coefficients from its column {quoted(table.names[found[0]])}.")
-    if len(found) > 1:
-        raise InputError(
-            f"{table.source} has several columns that may hold the coefficients "
-            f"({a_few(table.names[at] for at in found)}). Name just one of them coefficient."
-        )
-    if not found:
-        raise InputError(
-            f"{table.source} has no column coefficient; it has {a_few(table.names, 8)}. {_LAYOUT}"
-        )
-    return found[0]
-
-
 def _other_numbers(table: Table, column: int) -> dict[str, Floats]:
     """The table's columns of numbers that a signature has no use for, by heading."""
-    used = {*map(name_key, _OPTIONAL), "centre", table.keys[column]}
+    used = {*map(name_key, OPTIONAL), "centre", table.keys[column]}
     return {
         table.names[at]: pd.to_numeric([cell.replace(",", ".") for cell in cells], errors="coerce")
         for at, cells in enumerate(table.columns)
@@ -143,15 +102,26 @@ def _other_numbers(table: Table, column: int) -> dict[str, Floats]:
 def _check_not_ratios(table: Table, column: int, values: Floats, ledger: Ledger) -> None:
     """Coefficients lie around 0. Hazard ratios are all positive, and lie around 1."""
     given = values[np.isfinite(values)]
-    if _LOG_RATIO.fullmatch(table.keys[column]) or len(set(given)) < 2 or (given == np.rint(given)).all():
+    if LOG_RATIO.fullmatch(table.keys[column]) or len(set(given)) < 2 or (given == np.rint(given)).all():
         return
+    if (
+        len(limits := confidence_limits(table)) == 2
+    ):  # a coefficient lies midway, and a ratio's logarithm does
+        low, high = limits
+        off_ratio, off_middle = np.abs(values**2 - low * high), np.abs(values**2 - ((low + high) / 2) ** 2)
+        if given.min() <= 0 or not (low >= 0).all() or np.nanmedian(off_middle - off_ratio) <= 0:
+            return
+        raise InputError(
+            f"{table.source}: the values are hazard ratios, as their confidence limits show. Give their "
+            "natural logarithms, as coef(fit) does."
+        )
     if given.min() <= 0 or not 0.7 <= np.median(given) <= 5:
         return
     others = _other_numbers(table, column).values()
     if any(np.allclose(np.exp(values), other, rtol=0.05, equal_nan=True) for other in others):
         return  # their hazard ratios stand beside them
     found = f"all positive and lie around 1 ({given.min():g} to {given.max():g}), as hazard ratios do"
-    named = bool(_COEFFICIENT.fullmatch(table.keys[column]))
+    named = bool(COEFFICIENT.fullmatch(table.keys[column]))
     if given.max() > 1 and (len(given) > 2 or not named):
         raise InputError(
             f"{table.source}: the values are {found}. Used as coefficients, they would make protective genes "
@@ -163,7 +133,7 @@ def _check_not_ratios(table: Table, column: int, values: Floats, ledger: Ledger)
     )
 
 
-def _check_bounds(table: Table, column: int, parsed: pd.DataFrame) -> None:
+def _check_bounds(table: Table, parsed: pd.DataFrame) -> None:
     """`low` and `high` bound a gene's logged value, but a paper's table has confidence limits under them."""
     if "low" not in parsed or "high" not in parsed:
         return
@@ -172,8 +142,7 @@ def _check_bounds(table: Table, column: int, parsed: pd.DataFrame) -> None:
         raise InputError(f"{table.place(int((low > high).argmax()))}: low is above high. Swap them.")
     if "inputscale" in table.keys:
         return
-    others = _other_numbers(table, column)
-    ratios = [values for name, values in others.items() if _RATIO.fullmatch(name_key(name))]
+    ratios = hazard_ratios(table).values()
     with np.errstate(all="ignore"):
         around = [(low <= ratio) & (ratio <= high) for ratio in ratios]
         around += [
@@ -215,24 +184,32 @@ def parse_signature(table: Table) -> dict[str, Any]:
     """The `table`, `scale`, `intercepts` and `notes` of a `Signature`."""
     table, ledger = _one_row_a_gene(table), Ledger()
     if not len(table):
-        raise InputError(f"{table.source} lists no genes. {_LAYOUT}")
-    column = _coefficient_column(table, ledger)
+        raise InputError(f"{table.source} lists no genes. {LAYOUT}")
+    column = coefficient_column(table, ledger)
+    directions = {} if "inputscale" in table.keys else direction_columns(table, column)
+    others = [[""] * len(table) if at in directions else cells for at, cells in enumerate(table.columns)]
+    genes = read_genes(replace(table, columns=others), column, ledger)
     # glmnet prints 0 as a dot. coxph has NA for a redundant term, and genefu for a reference gene.
     unused = np.array(table.columns[column]) == "NA"
-    table.columns[column] = ["0" if cell in (".", "NA") else cell for cell in table.columns[column]]
+    table.columns[column] = [
+        "0" if cell in (".", "NA") or not (cell or gene) else cell  # SPSS has an empty row for a factor
+        for cell, gene in zip(table.columns[column], genes, strict=True)
+    ]
     parsed = pd.DataFrame({"coefficient": numbers(table, column, complete=True)})
-    for name in (*_OPTIONAL, _RANK, *sorted(set().union(*_LOGGING))):
+    for name in (*OPTIONAL, _RANK, *sorted(set().union(*_LOGGING))):
         if (index := table.first_of([name_key(name), *["centre"] * (name == "center")])) is not None:
-            parsed[name] = numbers(table, index, complete=name not in _OPTIONAL)
-    parsed.insert(0, "gene", read_genes(table, column, ledger))
+            parsed[name] = numbers(table, index, complete=name not in OPTIONAL)
+    parsed.insert(0, "gene", genes)
     constant = (parsed["gene"].str.strip("()").str.lower() == "intercept").to_numpy()
+    used = ~(constant | unused) & (parsed["gene"] != "").to_numpy()
     if not {"inputscale", "trainingmean"} & set(table.keys):
         _check_not_ratios(table, column, np.where(unused | constant, np.nan, parsed["coefficient"]), ledger)
-    _check_bounds(table, column, parsed)
+    parsed["coefficient"] = with_signs(table, parsed["coefficient"].to_numpy(), used, directions, ledger)
+    _check_bounds(table, parsed)
     ledger.note_each("Left out {} of the signature without a coefficient", "row", parsed["gene"][unused])
-    terms = parsed[~(constant | unused) & (parsed["gene"] != "")]
+    terms = parsed[used]
     if not terms["coefficient"].any():
-        raise InputError(f"{table.source} has no gene with a coefficient other than 0. {_LAYOUT}")
+        raise InputError(f"{table.source} has no gene with a coefficient other than 0. {LAYOUT}")
     if not terms["gene"].is_unique:  # each probe of a gene takes that gene's value
         repeated = set(terms["gene"][terms["gene"].duplicated()])
         ledger.note_each("Added up the coefficients of {} with several probes", "gene", repeated)

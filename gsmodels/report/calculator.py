@@ -6,6 +6,7 @@ import numpy as np
 
 from gsmodels.arrays import Floats
 from gsmodels.data.cohort import Patients
+from gsmodels.data.levels import spelling_patterns
 from gsmodels.data.origin import EXPRESSION
 from gsmodels.data.scales import LINEAR
 from gsmodels.fitted.formula import GENES_PER_OUTLIER, LOG_COLUMNS, Formula
@@ -17,6 +18,7 @@ from gsmodels.fitted.model import Signature
 from gsmodels.stats.transforms import central_range
 from gsmodels.text.messages import a_few
 
+_RANKS = tuple("0123456789")  # a numeric covariate may be given as `Stage III`
 _UNKNOWN_UNITS = {
     "log": "Logged values. The base of the logarithm (most often 2) and the normalisation were not recorded: "
     "use those of the same data.",
@@ -102,10 +104,12 @@ def script_data(signature: Signature, curves: Curves, example: Patients) -> dict
         "covariates": [
             {"name": name, "rows": rows.to_dict("records"), "example": example.covariates[name].tolist()[0]}
             | {"usual": origin.usual.get(str(name), [None, None]), "unit": origin.units.get(str(name))}
+            | {"spellings": spelling_patterns(tuple(filter(None, rows["level"])) or _RANKS)}
             for name, rows in covariates.groupby("covariate", sort=False)
         ],
         "strataColumn": formula.strata_column,
         "strata": list(formula.strata),
+        "strataSpellings": spelling_patterns(tuple(formula.strata)),
         "exampleStratum": example.stratum_indices(formula.strata).item(),
         "intercepts": _listed(formula.intercepts),
         "cuts": _listed(curves.cuts),

@@ -20,10 +20,10 @@ function addEntry(parent, entry) {
 
 const usually = (low, high) => low === null || low === high ? "" : `usually ${low} to ${high}`;
 const stratumEntry = model.strataColumn &&
-  addEntry(byId("clinical"), { name: model.strataColumn, choices: model.strata, example: model.strata[model.exampleStratum] });
-const covariateEntries = model.covariates.map(({ name, rows, example, usual, unit }) => addEntry(byId("clinical"), rows[0].level
-  ? { name, example, choices: rows.map(row => row.level) }
-  : { name, example, unit, least: rows[0].least, most: rows[0].most, isPositive: rows[0].least >= 0, hint: usually(...usual) }));
+  addEntry(byId("clinical"), { name: model.strataColumn, choices: model.strata, spellings: model.strataSpellings, example: model.strata[model.exampleStratum] });
+const covariateEntries = model.covariates.map(({ name, rows, example, usual, unit, spellings }) => addEntry(byId("clinical"), rows[0].level
+  ? { name, example, spellings, choices: rows.map(row => row.level) }
+  : { name, example, spellings, unit, least: rows[0].least, most: rows[0].most, isPositive: rows[0].least >= 0, hint: usually(...usual) }));
 const geneEntries = model.genes.map((name, gene) => addEntry(model.genes.length <= MOST_FIELDS && byId("genes"), {
   name, example: column.example[gene], isGene: true, isPositive: isLinear, hint: usually(column.usual_low[gene], column.usual_high[gene]),
 }));
@@ -38,9 +38,15 @@ const named = cell => spellings.get(cell) ?? spellings.get(cell.toUpperCase());
 const NO_PASTE = { texts: new Map(), unused: [] };
 let paste = NO_PASTE, hasHadGenes = false;
 
-function findChoice({ choices }, text) {
-  const key = choice => NUMBER.test(choice) ? Number(choice.replace(",", ".")) : choice.trim().toLowerCase();
-  return choices.includes(text) ? text : choices.find(choice => key(choice) === key(text));
+// Which of an entry's `spellings` the text has: a category's position, or a numeric covariate's rank. -1 for none.
+function spelt({ spellings = [] }, text) {
+  const plain = text.normalize("NFKC").trim().replace(/\s+/g, " ");
+  return spellings.findIndex(pattern => new RegExp(pattern, "i").test(plain));
+}
+
+function findChoice(entry, text) {
+  const { choices } = entry, key = choice => NUMBER.test(choice) ? Number(choice.replace(",", ".")) : choice.trim().toLowerCase();
+  return choices.includes(text) ? text : choices.find(choice => key(choice) === key(text)) ?? choices[spelt(entry, text)];
 }
 
 function setText(entry, text, origin) {
@@ -103,7 +109,8 @@ function readEntry(entry, decimalCommas) {
     if (entry === stratumEntry && model.hazard[choices.indexOf(value)]?.[0] === null) return { fault: "It had too few training patients for a curve." };
     return value === undefined ? { fault: `"${text}" is not one of ${listed(choices)}.` } : { value };
   }
-  const read = readNumber(text, { decimalCommas, isLogged: isGene && !isLinear });
+  const rank = NUMBER.test(bare(text)) ? -1 : spelt(entry, text);
+  const read = rank >= 0 ? { value: rank } : readNumber(text, { decimalCommas, isLogged: isGene && !isLinear });
   if (isGene && isLinear && read.value < 0) return { fault: "It cannot be negative." };
   return isOutside(read.value, least, most) ? { fault: `The model knows values from ${least} to ${most} only.` } : read;
 }

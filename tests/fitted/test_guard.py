@@ -77,6 +77,17 @@ def test_a_panel_alone_checks_its_correlations_and_its_level(panel):
     assert share(panel, replace(own, expression=(2**own.expression - 1) / 20, scale="tpm")) == 0
 
 
+def test_a_few_patients_with_a_panel_alone_are_told_that_the_units_went_unchecked(panel):
+    origin = replace(panel.schema.origin, units={"genes": "log2(TPM + 1)"})
+    model, few = replace(panel, schema=replace(panel.schema, origin=origin)), TEST.take(np.arange(3))
+    for given in few, few.take(np.arange(1)):
+        (note,) = model.predict(alone(model, given)).reasons
+        assert note.startswith("The units could not be checked")
+        assert note.endswith("The model needs log2(TPM + 1).")
+    assert "needs logged values, in the same units" in panel.predict(alone(panel, few)).reasons[0]
+    assert model.predict(few).reasons == model.predict(alone(model, TEST)).reasons == ()
+
+
 def test_examples_teach_a_tissue_that_lies_within_the_training_patients(panel):
     change = np.repeat(np.random.default_rng(2).choice([-1.1, 1.1], 30), 4).astype(np.float32)
     change *= np.where(np.isin(TEST.genes, panel.schema.genes), 0, 0.5)

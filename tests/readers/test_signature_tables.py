@@ -47,6 +47,19 @@ LAYOUTS = {
     "genefu": "probe,EntrezGene.ID,HUGO.gene.symbol,group,weight\n"
     "1_at,7157,TP53,a,0.5\n2_at,7157,TP53,a,0.2\n"
     "3_at,3105,HLA-A,b,-0.6\n4_at,1956,EGFR,b,0.8\nNA,60,ACTB,reference,NA\n",
+    "print(coef), levels with spaces": "TP53        `HLA-A`  stageStage II \n"
+    "           0.7           -0.6           -1.5 \n  gradeGrade 2           EGFR        sexmale \n"
+    "           0.3            0.8            0.1 \n",
+    "cbind": "              2.5 % 97.5 %\nTP53     0.7    0.5    0.9\n`HLA-A` -0.6   -0.8   -0.4\n"
+    "EGFR     0.8    0.1    1.5\ngrade 2  0.3    0.1    0.5\n",
+    "cbind, ratios first": "        HR      2.5 % 97.5 %\nTP53  2.01  0.7   0.5    0.9\n"
+    "HLA-A 0.55 -0.6  -0.8   -0.4\nEGFR  2.23  0.8   0.1    1.5\n",
+    "write.csv(cbind)": '"","","2.5 %","97.5 %"\nTP53,0.7,0.5,0.9\nHLA-A,-0.6,-0.8,-0.4\nEGFR,0.8,0.1,1.5\n',
+    "as.data.frame(coef)": '"","coef(fit)"\nTP53,0.7\nHLA-A,-0.6\nEGFR,0.8\n',
+    "SPSS": ",B,SE,Wald,df,Sig.,Exp(B)\nTP53,.700,.1,49,1,<.001,2.014\nHLA-A,-.600,.1,36,1,.000,.549\n"
+    "stage,,,4,2,.1,\nstage(1),.2,.1,4,1,.04,1.221\nEGFR,.800,.1,64,1,.000,2.226\n",
+    "signs by ratios": "gene,weight,HR (CI)\nTP53,0.7,2.01 (1-3)\nHLA-A,0.6,0.55 (0-1)\nEGFR,0.8,2.23\n",
+    "signed, and a change": "gene,coef,In tumours\nTP53,0.7,down\nHLA-A,-0.6,up\nEGFR,0.8,up\n",
     "a paper": "No.,Chr,Marker,Description,\N{GREEK SMALL LETTER BETA},HR,lower,upper\n"
     "1,17,TP53,p53,0.7,2.01,1.5,2.7\n"
     "2,6,HLA-A,class I,-0.6,0.55,0.4,0.7\n3,7,EGFR,receptor,0.8,2.23,1.7,2.9\n",
@@ -65,6 +78,25 @@ def test_each_layout_gives_the_same_terms(parse, layout):
     np.testing.assert_allclose(table["coefficient"], list(WANTED.values()))
 
 
+@pytest.mark.parametrize(
+    "heading", ["Adj. P", "q", "Sig.", "Gini", "Times chosen", "Pearson coefficient", "P of beta", "Anything"]
+)
+def test_an_unknown_heading_is_never_taken_for_coefficients(parse, heading):
+    with pytest.raises(InputError, match="no column coefficient"):
+        parse(f"gene,{heading}\nTP53,0.02\nEGFR,-0.3\nMYC,0.1\n")
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["Direction,Risk,Protective", "Prognosis,Bad,good", "Group,High-risk,Low-risk", "Sign,+,-", "sign,1,-1"],
+)
+def test_unsigned_weights_take_their_signs_from_a_plain_direction(parse, words):
+    heading, more, less = words.split(",")
+    found = parse(f"gene,weight,{heading}\nTP53,0.7,{more}\nHLA-A,0.6,{less}\nEGFR,0.8,{more}\n")
+    assert found["table"]["coefficient"].tolist() == list(WANTED.values())
+    assert "1 of 3 are negative" in found["notes"][-1]
+
+
 def test_a_probe_without_a_symbol_keeps_its_weight(parse):
     found = parse("probe,symbol,coefficient\n1_at,TP53,1\n2_at,NA,-1\nM27891_at,NA,2\n4_at,MYC,1\n")
     assert found["table"]["gene"].tolist() == ["TP53", "2_at", "M27891_at", "MYC"]
@@ -80,6 +112,20 @@ def test_a_probe_without_a_symbol_keeps_its_weight(parse):
         (",x\nTP53,#REF!\nEGFR,0.5\nMYC,-0.2\n", "line 2"),
         ("gene,p\nTP53,0.01\nEGFR,0.04\n", "no column coefficient"),
         ("gene,logFC\nTP53,-2\nEGFR,1.4\n", "no column coefficient"),
+        ("gene,HR (95% CI),Adj. P\nTP53,0.9 (0.8-1.3),0.01\nEGFR,1.2 (1-2),0.04\n", "ratios in its column"),
+        (",gene,FDR\n2,TP53,0.01\n9,EGFR,0.04\n", "no column coefficient"),
+        ("gene,logFC,t,B\nTP53,-2.5,-4.1,3.2\nEGFR,1.4,2.2,-0.5\n", "no column coefficient"),
+        ("gene,95% CI,\nTP53,0.1,0.3\nEGFR,-0.2,0.4\n", "no column coefficient"),
+        ("         2.5 % 97.5 %\nTP53 0.4   0.2    0.8\nEGFR 0.2   0.1    0.4\n", "are hazard ratios"),
+        ("gene,weight,Direction\nTP53,0.2,Up\nEGFR,0.1,Down\n", "'Down' may mean"),
+        ("gene,weight,Direction\nTP53,0.2,R\nEGFR,0.1,P\n", "may mean"),
+        ("gene,weight,With survival\nTP53,0.2,positive\nEGFR,0.1,negative\n", "may mean"),
+        ("gene,weight,If low\nTP53,0.2,poor\nEGFR,0.1,good\n", "may mean"),
+        ("gene,weight,HR\nTP53,0.2,1.9\nEGFR,0.1,0.4\n", "'0.4' may mean"),
+        ("gene,weight,Role\nTP53,0.2,Risk\nEGFR,0.1,Protective\nMYC,0.1,\n", "does not say"),
+        ("gene,weight,Role\nTP53,-0.2,Risk\nEGFR,0.1,Protective\n", "contradicts"),
+        ("gene,weight,Role,HR\nTP53,0.2,Risk,0.82\nEGFR,0.1,Protective,1.11\n", "contradicts"),
+        (",x\nTP53positive,0.5\nMYC,-0.4\n", "made from a gene"),
         (",1,2\nTP53,0.4,0.1\nEGFR,0.5,0.3\n", "several columns"),
         ("gene,coef,HR,low,high\nTP53,0.2,1.6,1.3,2\nEGFR,-0.1,0.7,0.6,0.9\n", "confidence limits"),
         ("gene1,gene2,coefficient\nG1,G2,0.5\nG3,G4,-0.4\n", "pairs of genes"),
@@ -102,6 +148,8 @@ def test_what_is_no_coefficient_bound_or_gene_stops(parse, text, message):
     [
         "gene,log_hr\nTP53,1.35\nEGFR,0.78\nMYC,0.9\n",
         "gene,coef,HR\nTP53,1.35,3.86\nEGFR,0.78,2.18\nMYC,0.9,2.46\n",
+        "gene,coef,strand\nTP53,0.2,-\nEGFR,0.1,+\nMYC,0.3,+\n",
+        "gene,coef,HR,HR.95L\nTP53,0.2,1.5,0.9\nEGFR,0.1,1.3,0.8\nMYC,0.3,1.6,1.1\n",
         "gene,coefficient\nTP53,1\nEGFR,2\nMYC,1\n",
         "gene,coefficient\nTP53,0.2\nEGFR,0.05\nMYC,1.1\n",
         "gene,coefficient,low,high\nTP53,0.2,0,12\nEGFR,-0.3,0,9\nMYC,0.4,0,11\n",
@@ -114,7 +162,8 @@ def test_positive_coefficients_and_real_bounds_pass(parse, text):
 
 def test_clinical_terms_are_no_genes(parse):
     terms = ["Sex", "RACE", "TNM", "Age", "stageIII", "Tumor grade", "ER", "HER2 status", "T", "CEA"]
-    genes = ["AGER", "ERG", "AR", "HER2", "RP11-12N3.1"]
+    terms += ["sexmale", "SEXMALE", "racewhite", "ERpositive", "tumor_stageiii", "diabetesyes", "agegroupold"]
+    genes = ["AGER", "YES1", "armadillo", "ERG", "AR", "HER2", "RP11-12N3.1"]
     found = parse("gene,coefficient\n" + "".join(f"{name},0.1\n" for name in terms + genes))
     assert found["table"]["gene"].tolist() == genes
     assert all(repr(term) in found["notes"][0] for term in terms)

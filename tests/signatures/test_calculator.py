@@ -16,6 +16,7 @@ import pandas as pd
 import pytest
 
 import gsmodels
+from gsmodels.data.levels import known_levels, spelling_patterns
 
 KINDS = ["log", "tpm", "zscore", "ranks", "counts", "counts-panel", "clinical", "sparse", "many"]
 EXAMPLE, CLEAR = ["#example", None], ["[type=reset]", None]
@@ -101,6 +102,7 @@ def ways_to_give(values):
         "decimal commas": [column(commas)],
         "spaces": [column(commas, "  ")],
         "colons": [column(values, ": ")],
+        "other spellings": [column(values | {"centre": "Ea-st."})],
         "typed": typed,
         "typed with decimal commas": [list(item) for item in commas.items()],
         "clinical values first": [*clinical, genes],
@@ -257,6 +259,20 @@ def test_every_way_to_give_a_patient_gives_that_patient_alone(shown, case):
     assert "" != pages["0"]["risk"] != pages["example"]["risk"]
     for story in ways_to_give(values_of(patients_of(case("clinical")), 0)):
         assert (pages[story]["message"], pages[story]["risk"]) == ("", pages["0"]["risk"]), story
+
+
+@pytest.mark.parametrize(
+    "levels",
+    ["Stage I,Stage III,Stage IIIA,Stage IV", "1,2,3", "G2,G3", "T2,N2", "female,male", "+,-,Wild type"],
+)
+def test_the_page_is_given_the_spellings_that_predict_takes(levels):
+    levels = tuple(levels.split(","))
+    patterns = dict(zip(levels, spelling_patterns(levels), strict=True))
+    words = ["", "stage ", "Stage_", "FIGO stage ", "grade ", "g", "T", "pT", "over "]
+    texts = [word + rank for word in words for rank in ("2", "3", "4.0", "III", "iii.", "3a", "13", "2.5")]
+    for text in [*texts, "M", "f", "Fe male", "pos", "negative", "WT", "wild-type", "x"]:
+        matched = [level for level, pattern in patterns.items() if re.match(pattern, text, re.IGNORECASE)]
+        assert matched == list(known_levels([text], levels).values()), text
 
 
 def test_a_slip_gives_no_result_and_its_fields_are_marked_and_named(shown, case):

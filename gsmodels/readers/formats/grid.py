@@ -83,6 +83,8 @@ def _header_place(head: list[Row]) -> int:
     if first and _has_numbers(rows[first]):
         # Above the values may be a header that starts with #, or R's one name for one column.
         above = head[first - 1][1]
+        if len(above) == width and not any(above[:2]) and above[-1].endswith(" %"):
+            return first - 1  # R names only the limits in cbind(coef(fit), confint(fit))
         if _filled(above) >= max(width - 1, 1) and not _has_numbers(above):
             return first - 1 if _is_comment(above) == (_filled(above) > 1) else first
     return first

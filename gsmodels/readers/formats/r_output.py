@@ -1,7 +1,7 @@
-"""Coefficients as R prints them: a named vector, glmnet's sparse matrix, or a Cox fit and its summary."""
+"""Coefficients as R prints them: a named vector, a matrix, or a Cox fit and its summary."""
 
 import re
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 from gsmodels.readers.formats.files import first_bytes, format_of
@@ -13,6 +13,7 @@ _Line = tuple[int, list[str]]  # a line's number and its words
 _MOST_BYTES = 1 << 23
 _KNITTED = re.compile(r"^(?:##|#>)(?: |$)")
 _WORD = re.compile(r"(?:`[^`]*`|\([^()]*\)|\S)+")
+_OVER_LIMITS = re.compile(r" .* [\d.]+ % +[\d.]+ %.*")  # the headings of cbind(coef(fit), confint(fit))
 
 
 def _is_value(word: str) -> bool:
@@ -33,18 +34,47 @@ def _under(lines: list[_Line]) -> list[_Line]:
     return rows
 
 
-def _named_vector(lines: list[_Line]) -> list[_Line]:
+def _value_ends(text: str) -> set[int]:
+    return {word.end() for word in _WORD.finditer(text) if _is_value(word[0])}
+
+
+def _cut(text: str, ends: list[int]) -> list[str]:
+    """R ends a heading where the numbers under it end. So a heading may be empty, or have spaces."""
+    return [text[start:end].strip() for start, end in pairwise([0, *ends])]
+
+
+def _named_vector(texts: list[str]) -> list[_Line]:
     """Lines of names and lines of numbers, in turn."""
-    filled = [line for line in lines if line[1]]
-    pairs = list(zip(filled[::2], filled[1::2], strict=False))
-    if 2 * len(pairs) < len(filled) or not all(
-        len(names) == len(values) and all(map(_is_value, values)) and not any(map(_is_value, names))
-        for (_, names), (_, values) in pairs
-    ):
+    filled = [(number, text.rstrip()) for number, text in enumerate(texts, 1) if text.strip()]
+    if len(filled) % 2:
         return []
-    return [
-        (at, list(pair)) for (_, names), (at, values) in pairs for pair in zip(names, values, strict=True)
-    ]
+    rows = []
+    for (_, above), (number, text) in zip(filled[::2], filled[1::2], strict=True):
+        names, values = _WORD.findall(above), text.split()
+        if not all(map(_is_value, values)):
+            return []
+        if len(names) > len(values):
+            above, ends = above.rjust(len(text)), sorted(_value_ends(text))  # a paste may lose its indent
+            if len(above) == len(text) and all(above[end] == " " for end in ends[:-1]):
+                names = _cut(above, ends)
+        if len(names) != len(values) or any(not name or _is_value(name) for name in names):
+            return []
+        rows += [(number, list(pair)) for pair in zip(names, values, strict=True)]
+    return rows
+
+
+def _matrix(path: Path, texts: list[str], at: int) -> Table | None:
+    """The columns of numbers under the headings on this line."""
+    below = list(takewhile(_value_ends, texts[at + 1 :]))
+    ends = sorted(set.intersection(*map(_value_ends, below))) if below else []
+    if not ends:
+        return None
+    rows = []
+    for number, text in enumerate(below, at + 2):
+        first, *others = _cut(text, ends)
+        name, _, value = first.rpartition(" ")
+        rows.append((number, [name.strip(), value, *others]))
+    return _table(path, ["", *_cut(texts[at], ends)], rows)
 
 
 def printed_coefficients(path: Path) -> Table | None:
@@ -59,7 +89,9 @@ def printed_coefficients(path: Path) -> Table | None:
     for at, (_, words) in enumerate(lines):
         if words[3:5] == ["sparse", "Matrix"] and at + 1 < len(lines):
             return _table(path, ["", *lines[at + 1][1]], _under(lines[at + 2 :]))
+        if _OVER_LIMITS.fullmatch(texts[at]):
+            return _matrix(path, texts, at)
         if words[:1] in (["coef"], ["Coef"], ["exp(coef)"]) and texts[at].startswith(" "):
             return _table(path, ["", *words[:2]], _under(lines[at + 1 :]))
-    rows = _named_vector(lines)
+    rows = _named_vector(texts)
     return _table(path, ["", "x"], rows) if rows else None
