@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -169,6 +170,7 @@ class Cohort(Patients):
         origin: the name of the data and, where they are known, its cancer, platform and units.
         cancer: its name in the atlas, where a named data set or a list of cohorts gave one.
         reserved: the cohorts that its model is meant to be validated on, which no source may have seen.
+        gene_lists: the files that its genes were limited to. Its model inherits the patients behind them.
     """
 
     time: Floats
@@ -180,6 +182,7 @@ class Cohort(Patients):
     origin: Origin = field(default_factory=Origin)
     cancer: str | None = None
     reserved: tuple[Patients, ...] = field(default=(), repr=False)
+    gene_lists: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -108,8 +108,8 @@ class _Applied:
             patients = with_stand_ins(model, patients, match) if match else schema.conform(patients)
         if not model.lists_patients:
             note = (
-                f"{model.name} doesn't record its training patients. Its scores are held out only if none of "
-                "these patients helped to make it."
+                f"{model.name} doesn't record all the patients behind it. Its scores are held out only if "
+                "none of these patients helped to choose its list of genes or their weights."
             )
             patients = replace(patients, notes=(*patients.notes, note))
         factor = DAYS_IN[units[0]] / DAYS_IN[units[1]] if units[0] and units[1] else 1.0

@@ -7,7 +7,6 @@ that here, these are largely the patients that the table was made from.
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,8 +16,7 @@ from gsmodels.arrays import Floats, Ints
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.gene_ids import locate
 from gsmodels.errors import InputError
-from gsmodels.fitted.folder import GENES, METADATA
-from gsmodels.fitted.opening import load
+from gsmodels.fitted.list_origin import seen_by_list
 from gsmodels.genes.table import own_hazard_ratios, significant
 from gsmodels.output import unescape_cell
 from gsmodels.overlap.unseen import without_known
@@ -111,17 +109,6 @@ def reproduces(table: Table, cohort: Cohort) -> bool:
     )
 
 
-def _known_beside(path: Path, table: Table) -> Sequence[Any]:
-    """The records of a model's patients, if the list is a signature or the gene table in a model's folder."""
-    in_folder = path.resolve().name == GENES and (path.resolve().parent / METADATA).is_file()
-    if not in_folder and table.find("coefficient") is None:
-        return ()
-    try:
-        return load(path.resolve().parent if in_folder else path).known
-    except InputError:  # some other program's
-        return ()
-
-
 def unselected_patients(path: Path, cohort: Cohort) -> Cohort:
     """The patients who had no part in choosing the genes of a list, as far as its file shows.
 
@@ -134,7 +121,7 @@ def unselected_patients(path: Path, cohort: Cohort) -> Cohort:
     """
     table = load_table(path)
     try:
-        cohort = without_known(cohort, _known_beside(path, table), f"the model behind {path}")
+        cohort = without_known(cohort, seen_by_list(path).records, f"the model behind {path}")
     except InputError as error:
         raise InputError(f"{path} is from a model that has seen these patients. {_REMEDY}") from error
     if reproduces(table, cohort):

@@ -33,7 +33,7 @@ from gsmodels.fitted.queries import pathways
 from gsmodels.fitted.units import UNKNOWN_LEVEL, check_units, unchecked_units, unknown_level
 from gsmodels.genes.pathways import GeneAssociations
 from gsmodels.output import Destination, Output
-from gsmodels.overlap.records import Record
+from gsmodels.overlap.records import Record, Seen
 from gsmodels.readers.formats.opening import Source
 from gsmodels.readers.formats.tables import Table
 from gsmodels.readers.read import read_patients
@@ -69,7 +69,7 @@ class FittedModel(Displayed):
         guard: give a sample that is unlike the training data a risk, but no survival or risk group.
         prior_share: the atlas's share of the genes' score; None where it wasn't used.
         recalibrated: its curves were fitted to other patients than its weights.
-        lists_patients: whether `known` covers each of its training patients.
+        lists_patients: whether `known` covers everyone behind it, its gene list and its source.
         associations: what the pathway tests need of the training patients.
         summaries: other tables that need the training patients to compute, by name.
         files: those that it was read from.
@@ -102,6 +102,11 @@ class FittedModel(Displayed):
     def suited_to(self, patients: Patients) -> FittedModel:
         """The model with which to rank or score a whole cohort. Only the atlas's depend on the cohort."""
         return self
+
+    @property
+    def seen(self) -> Seen:
+        """What a model that is made from this one inherits."""
+        return Seen(self.known, self.lists_patients)
 
     def _display(self) -> tuple[list[str], pd.DataFrame]:
         schema, table = self.schema, self.gene_table

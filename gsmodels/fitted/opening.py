@@ -63,5 +63,11 @@ def read_source(model: Model) -> Source:
     table = model.gene_table.query("effect != 0")
     genes, effects = table["gene"].to_numpy(object), table["effect"].to_numpy()
     return Source(
-        model.name, genes, effects, model.known, per_unit=not model.parts.deviations.any(), files=model.files
+        model.name,
+        genes,
+        effects,
+        model.known,
+        per_unit=not model.parts.deviations.any(),
+        files=model.files,
+        lists_patients=model.lists_patients,
     )

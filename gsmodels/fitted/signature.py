@@ -11,7 +11,7 @@ from gsmodels.fitted.formula import Formula
 from gsmodels.fitted.formula_files import read_formula
 from gsmodels.fitted.model import Signature
 from gsmodels.manifest import digest
-from gsmodels.overlap.records import Record
+from gsmodels.overlap.records import Seen
 
 
 def _checksum(folder: Path) -> str:
@@ -28,20 +28,20 @@ def with_link_to_model(signature: Signature, folder: Path) -> Signature:
     return replace(signature, formula=replace(signature.formula, about=about))
 
 
-def _records_of_model(folder: Path, formula: Formula) -> tuple[Record, ...]:
+def _seen_by_model(folder: Path, formula: Formula) -> Seen:
     """The records of the model behind a formula, if it is still where it was."""
     name = formula.about.get("model_folder", "")
     home = zoo.pretrained().get(name, folder / name)
     if not (home / NETWORK).is_file():
-        return ()
+        return Seen(complete=False)
     # A pretrained model's file changes between releases, but its patients don't.
     same = name in zoo.pretrained() or _checksum(home) == formula.about.get("model_checksum")
-    return read_folder(home).known if same else ()
+    return read_folder(home).seen if same else Seen(complete=False)
 
 
 def read_signature(path: Path) -> Signature:
     """A signature file, or the whole folder that `gsmodels signature` wrote."""
     formula, files = read_formula(path)
     name = Path(os.path.abspath(path)).name  # noqa: PTH100  (a link keeps its own name)
-    known = _records_of_model(files[0].parent, formula)
-    return replace(Signature.of_formula(formula, name, known), files=files)
+    known, complete = _seen_by_model(files[0].parent, formula)
+    return replace(Signature.of_formula(formula, name, known), files=files, lists_patients=complete)

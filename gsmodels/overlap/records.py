@@ -1,7 +1,7 @@
 """What a model keeps so as to know the patients behind it again."""
 
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from gsmodels.arrays import Bools
 from gsmodels.data.cohort import Patients
@@ -18,6 +18,13 @@ class Record(Protocol):
 
     def to_json(self) -> dict[str, Any]:
         """What `record_from_json` reads."""
+
+
+class Seen(NamedTuple):
+    """The records of the patients behind a model or a gene list, and whether they cover all of them."""
+
+    records: tuple[Record, ...] = ()
+    complete: bool = True
 
 
 def record_from_json(stored: Mapping[str, Any]) -> Record:

@@ -56,8 +56,8 @@ def without_known(cohort: Cohort, known: Sequence[Record], model: str) -> Cohort
         np.logical_or.reduce([np.zeros(len(cohort), bool), *trained]),
         f"that {model} was trained on",
         "The model was trained on them",
-        "Scoring a model on patients that it was trained or recalibrated on flatters it: use another cohort, "
-        "or cross-validate with `gsmodels evaluate`.",
+        "Scoring a model on patients who helped to train it, recalibrate it or choose its genes flatters it: "
+        "use another cohort, or cross-validate with `gsmodels evaluate`.",
     )
     priors = [record for record in known if isinstance(record, PriorPatients)]
     if not priors:

@@ -205,5 +205,6 @@ def pool(cohorts: Mapping[str, Cohort], *, checked: bool = False) -> Pool:
         groups=owners + groups if any(cohort.groups is not None for cohort in parts) else None,
         time_unit=first.time_unit,
         cautions=tuple(dict.fromkeys(caution for cohort in parts for caution in cohort.cautions)),
+        gene_lists=tuple(dict.fromkeys(path for cohort in parts for path in cohort.gene_lists)),
     )
     return Pool(joined, cohorts)

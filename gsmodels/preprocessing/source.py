@@ -24,6 +24,7 @@ class Source:
     known: tuple[Record, ...]
     per_unit: bool = False  # the effects are for one logged unit, as a typed signature's are
     files: tuple[Path, ...] = ()  # those that it was read from
+    lists_patients: bool = True  # `known` covers all of them
 
     def __str__(self) -> str:
         return self.name

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -184,6 +185,7 @@ def _read_cohort(request: _Request, schema: InputSchema | None) -> Cohort:
         cautions=found.cautions,
         flow=(("Samples read", read), *ledger.dropped),
         origin=request.origin,
+        gene_lists=() if request.genes is None else (Path(request.genes).absolute(),),
         cancer=request.cancer or cancer_of_dataset(request.dataset),
     )
 

@@ -16,6 +16,7 @@ from gsmodels.console import Advance
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError, TrainingError
 from gsmodels.fitted.building import calibrated_model, with_checks
+from gsmodels.fitted.list_origin import seen_by_list
 from gsmodels.fitted.model import FittedModel
 from gsmodels.fitted.network import Network
 from gsmodels.fitted.options import FitOptions
@@ -24,6 +25,7 @@ from gsmodels.genes.pathways import GeneAssociations
 from gsmodels.genes.table import gene_table, top_genes
 from gsmodels.overlap.known_patients import KnownPatients
 from gsmodels.overlap.prior_patients import PriorPatients
+from gsmodels.overlap.records import Seen
 from gsmodels.overlap.replicates import replicate_notes
 from gsmodels.preprocessing.features import GeneFeatures
 from gsmodels.training.crossfit import CrossFit, crossfit
@@ -174,13 +176,17 @@ def finish(
     trends = [last.among_all(each.trend[columns], at) for at, (each, columns) in enumerate(attributions)]
     model = with_checks(model, last.cohort, last.fit.attributions[-1].size[last.columns[-1]])
     summaries = summarize(model, folded, last.cohort, last.fit.scores, every_gene, np.column_stack(trends))
+    inherited = [*map(seen_by_list, folded.cohort.gene_lists)]
+    if folded.source:
+        inherited.append(Seen(folded.source.known, folded.source.lists_patients))
     return replace(
         model,
         known=(
             *([PriorPatients.of(prior.sources)] if prior else ()),
-            *(folded.source.known if folded.source else ()),
+            *(record for seen in inherited for record in seen.records),
             KnownPatients.learn(last.cohort),
         ),
+        lists_patients=all(seen.complete for seen in inherited),
         notes=(
             *notes,
             *small_strata_notes(model.schema.strata, model.parts.calibration["follow_up"]),
