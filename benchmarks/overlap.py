@@ -18,6 +18,7 @@ from gsmodels.overlap.known_patients import KnownPatients
 from gsmodels.overlap.prior_patients import PriorPatients, sources_with_patients_of
 from gsmodels.overlap.replicates import find_replicates
 from gsmodels.reference.atlas_file import load_atlas
+from gsmodels.stats.factors import main_axes
 
 RNG = np.random.default_rng(SEED)
 COHORTS = [*wide_cohorts(), *(name for name in NARROW if name != PAN_CANCER)]
@@ -39,11 +40,15 @@ def z_scores(values: Floats) -> Floats:
 def disguises(values: Floats, trained: int) -> Iterator[tuple[str, Ints, Floats]]:
     """The first `trained` rows are the training patients."""
     own, new = np.arange(trained), np.arange(trained, len(values))
+    scores = np.nan_to_num(z_scores(values))
+    by_axis = np.argsort(scores @ main_axes(scores[own], 1)[1][0])
     for name, rows in {
         "All, z-scored": own,
         "25 of them, z-scored": own[:25],
         "Half of them among new patients, z-scored": np.r_[own[::2], new],
+        "The quarter at one end of the main axis, z-scored": by_axis[by_axis < trained][: trained // 4],
         "New patients, z-scored": new,
+        "The half of the new patients at that end, z-scored": by_axis[by_axis >= trained][: len(new) // 2],
     }.items():
         yield name, rows, z_scores(values[rows])
     yield "New patients", new, values[new]

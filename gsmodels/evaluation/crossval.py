@@ -12,7 +12,7 @@ import pandas as pd
 
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError, TrainingError
-from gsmodels.evaluation.gene_lists import with_hazard_ratios
+from gsmodels.evaluation.gene_lists import with_hazard_ratios, without_choosers
 from gsmodels.evaluation.learners import Learner, check_names, choose_learners
 from gsmodels.evaluation.results import Evaluation
 from gsmodels.evaluation.runner import Runner
@@ -149,7 +149,7 @@ def cross_validate(
         True
     """
     options, runner, notes = options or FitOptions(), runner or Runner(), list[str]()
-    offered, declared = cohort, check_options(models, options, cohort, panel_sizes)
+    offered, declared = cohort, check_options(models, options, without_choosers(cohort), panel_sizes)
     cohort = with_replicates(declared)
     given = list(cohort.covariates.dropna(axis="columns", how="all"))
     factors = Factors.of(cohort, adjust or given, subgroups, clinical)
@@ -158,7 +158,8 @@ def cross_validate(
     notes += cohort.notes_since(offered)
     if isinstance(splits, Sequence) and len(cohort) < len(offered):
         raise InputError(
-            "The splits hold patients that the source was trained on. Split `options.usable(cohort)`."
+            "The splits hold patients that the source was trained on, or who chose the gene list. Leave them "
+            "out first; `options.usable(cohort)` leaves out the source's."
         )
     if isinstance(splits, Path):
         splits, unmatched = read_splits(splits, declared)

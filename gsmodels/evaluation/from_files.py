@@ -40,6 +40,7 @@ def _unselected(cohort: Cohort, source: Options) -> Cohort:
     others = unselected_patients(
         Path(source["genes"]), whole := read_cohort(**with_covariates(source, ()) | {"genes": None})
     )
+    cohort = replace(cohort, gene_lists=())  # checked here, against all the genes
     if len(others) == len(whole):
         return cohort
     kept = set(others.samples)

@@ -130,3 +130,10 @@ def unselected_patients(path: Path, cohort: Cohort) -> Cohort:
             f"ratios come out the same here. {_REMEDY}"
         )
     return cohort
+
+
+def without_choosers(cohort: Cohort) -> Cohort:
+    """The cohort without any patients who chose the genes that it was limited to."""
+    for path in cohort.gene_lists:
+        cohort = unselected_patients(path, cohort)
+    return cohort

@@ -11,6 +11,7 @@ from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError
 from gsmodels.evaluation.crossval import check_options, check_results
 from gsmodels.evaluation.external import own_curve, whole_cohort
+from gsmodels.evaluation.gene_lists import without_choosers
 from gsmodels.evaluation.learners import Learner, choose_learners
 from gsmodels.evaluation.recalibrated import recalibrated
 from gsmodels.evaluation.results import Evaluation, Validation
@@ -69,6 +70,7 @@ def leave_one_cohort_out(
     if len(cohorts) < 2:
         raise InputError("Leaving out one cohort at a time needs two or more. Add another to the list.")
     check_factors(cohorts, adjust, subgroups)
+    cohorts = {name: without_choosers(cohort) for name, cohort in cohorts.items()}
     whole = usable_pool(cohorts, replace(options, recipe="default"))
     cohorts = whole.parts
     check_options(models, options, whole.cohort)

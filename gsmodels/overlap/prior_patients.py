@@ -81,10 +81,11 @@ def _agreement(parts: Sequence[tuple[Floats, Floats]], skipped: int) -> tuple[Fl
 
 @dataclass(frozen=True, eq=False)
 class _Match:
-    """The cancers whose weights give back the outcomes of the patients in `rows`, surely or perhaps."""
+    """The cancers whose weights give back the outcomes of the patients in `rows`, by the evidence."""
 
     rows: Ints
     hinted: set[str]
+    likely: set[str]
     proved: set[str]
 
 
@@ -114,7 +115,8 @@ def _matches(cohort: Cohort, known: Bools) -> list[_Match]:
         proved = hinted & (overall > _PROOF) & strong
         if hinted.sum() > 1 and proved.any():  # a mixture, which dilutes each of its cancers
             hinted |= z > hint / 2
-        matches.append(_Match(group, set(cancers[hinted].tolist()), set(cancers[proved].tolist())))
+        grades = hinted, hinted & (z > _PROOF), proved
+        matches.append(_Match(group, *(set(cancers[grade].tolist()) for grade in grades)))
     return matches
 
 
@@ -167,10 +169,13 @@ class PriorPatients:
     def to_json(self) -> dict[str, Any]:
         return {"cancers": list(self.cancers), "added": dict(self.added)}
 
-    def find(self, patients: Patients) -> tuple[Bools, set[str], set[str]]:
+    def find(self, patients: Patients, *, hints: bool = True) -> tuple[Bools, set[str], set[str]]:
         """The patients that are known, the sources that they are known in, and any that are only suspected.
 
         A barcode or a profile tells of one patient. Outcomes tell only of a whole cohort or stratum.
+
+        Args:
+            hints: suspect a source on evidence that one unrelated cohort in a few dozen gives by chance.
         """
         by_barcode = np.array(cancers_by_barcode(patients.samples.tolist()), dtype=object)
         seen = {name: by_barcode == name for name in self.cancers}
@@ -186,7 +191,7 @@ class PriorPatients:
             if match.proved & own:
                 found[match.rows] = True
                 known |= match.hinted & own
-            suspected |= match.hinted & own
+            suspected |= (match.hinted if hints else match.likely) & own
         return found, known, suspected - known
 
     def recognise(self, patients: Patients) -> Bools:

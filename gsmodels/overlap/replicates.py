@@ -13,11 +13,12 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import stdtrit
 
-from gsmodels.arrays import Floats, Ints
+from gsmodels.arrays import Bools, Floats, Ints, Names
 from gsmodels.data.background import SAMPLED_GENES, evenly_spaced
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.order import content_order
 from gsmodels.data.scales import LINEAR, moments
+from gsmodels.data.specimens import from_barcode
 from gsmodels.overlap.sketch import ranks
 from gsmodels.stats.factors import main_axes
 from gsmodels.stats.library_size import depth
@@ -31,6 +32,8 @@ _CERTAIN = 0.97
 _LEAST_CORRELATION = 0.5
 _LEAST_LEAD = 0.35  # of a pair's correlation over that with the fourth nearest sample
 _LEAST_WITH_SAME_OUTCOME = 0.25
+_LEAST_ALONE, _SEVERAL = 0.35, 3  # for such a pair, unless the cohort has several
+_LEAST_WITH_OTHER_BARCODE = 0.8  # as when one tumour was filed under two patients
 _LEAST_THROUGHOUT = 0.35
 _FALSE_SHARE = 0.02  # of the pairs that are found through their outcome
 _MOST_COPIES = 12
@@ -84,7 +87,14 @@ def _neighbourhood(vectors: Floats, pairs: Ints, place: int) -> Floats:
     return np.asarray(np.concatenate(nearest)[indices].reshape(pairs.shape).max(axis=0))
 
 
-def _pairs(scores: Floats, outcomes: Floats) -> Ints:
+def _told_apart(samples: Names, pairs: Ints) -> Bools:
+    """Whether each pair's barcodes name two patients."""
+    patients = np.array([specimen.patient if (specimen := from_barcode(name)) else "" for name in samples])
+    first, second = pd.factorize(patients)[0][pairs]
+    return np.asarray((first != second) & (patients != "")[pairs].all(axis=0))
+
+
+def _pairs(scores: Floats, outcomes: Floats, samples: Names) -> Ints:
     """`[2, pairs]` rows that are too alike to be different patients."""
     vectors = _own_parts(scores)
     sample = vectors[evenly_spaced(len(vectors), 200)]
@@ -121,8 +131,10 @@ def _pairs(scores: Floats, outcomes: Floats) -> Ints:
         len(ordered) - np.searchsorted(ordered, strength)
         for ordered in (np.sort(strength[~same & ~close]), np.sort(strength[same]))
     )
-    beyond_chance = (by_chance + 0.5) * tied / pairs <= _FALSE_SHARE * observed
-    return np.asarray(candidates[:, close | (same & beyond_chance)])
+    same &= (by_chance + 0.5) * tied / pairs <= _FALSE_SHARE * observed
+    same &= (strength >= _LEAST_ALONE) | (same.sum() >= _SEVERAL)
+    possible = ~_told_apart(samples, candidates) | (strength >= _LEAST_WITH_OTHER_BARCODE)
+    return np.asarray(candidates[:, possible & (close | same)])
 
 
 def _components(pairs: Ints, count: int) -> Ints:
@@ -141,7 +153,8 @@ def find_replicates(cohort: Cohort) -> Ints:
         rows, order = np.arange(len(cohort)), content_order(cohort)
         if len(cohort) > 4 and (scores := _scores(cohort)).shape[1] >= _FEWEST_GENES:
             outcomes = np.c_[cohort.time, cohort.event]
-            labels = _components(order[_pairs(scores[order], outcomes[order])], len(cohort))
+            pairs = _pairs(scores[order], outcomes[order], cohort.samples[order])
+            labels = _components(order[pairs], len(cohort))
             _, first, sizes = np.unique(labels, return_index=True, return_counts=True)
             # A large cluster is a subtype or a batch.
             rows = np.where(sizes[labels] > max(_MOST_COPIES, len(cohort) // 20), rows, first[labels])

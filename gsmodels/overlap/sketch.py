@@ -10,7 +10,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from gsmodels.data.cohort import Patients
 from gsmodels.data.gene_ids import locate
 from gsmodels.data.scales import LINEAR, moments
 from gsmodels.overlap.chance import Nearest, beyond_chance
+from gsmodels.overlap.subgroups import subgroup_places
 from gsmodels.stats.factors import main_axes
 
 FEWEST_GENES, FEWEST_PATIENTS = 2, 4
@@ -191,8 +192,12 @@ class Sketch:
             return np.zeros(len(patients), dtype=bool)
         # Where many patients tie, as at zero, a gene has fewer and wider steps than its bits allow.
         steps = sum((self.codes[:, shared] == code).mean(axis=0) ** 2 for code in np.arange(2**self.depth))
-        return beyond_chance(
-            self._places(logs[:, shared], self.quantiles[shared], patients, quick),
-            lambda places: Nearest.of(np.abs(2 * places - 1), stored, float(np.median(steps)) ** 2 / 12),
-            partial(_corrected, stored=stored),
-        )
+
+        def compare(places: Floats) -> Nearest:
+            return Nearest.of(np.abs(2 * places - 1), stored, floor)
+
+        logs, floor = logs[:, shared], float(np.median(steps)) ** 2 / 12
+        guesses = self._places(logs, self.quantiles[shared], patients, quick)
+        if self.depth > 1 and not quick:  # a sketch of many genes finds a subgroup as it is
+            guesses = chain(guesses, subgroup_places(ranks(logs), stored, compare))
+        return beyond_chance(guesses, compare, partial(_corrected, stored=stored))

@@ -8,12 +8,16 @@ import numpy as np
 
 from gsmodels.arrays import Bools
 from gsmodels.data.cohort import Cohort
+from gsmodels.data.specimens import from_barcode
 from gsmodels.errors import InputError
 from gsmodels.overlap.prior_patients import PriorPatients, cancers_by_barcode
 from gsmodels.overlap.records import Record
 from gsmodels.overlap.replicates import independent_groups
+from gsmodels.overlap.sketch import measured
 from gsmodels.reference.cancers import study_of_site
 from gsmodels.text.messages import a_few, counted
+
+_GENES_TO_BE_SURE = 200
 
 
 def _without(cohort: Cohort, seen: Bools, which: str, step: str, remedy: str) -> Cohort:
@@ -24,9 +28,15 @@ def _without(cohort: Cohort, seen: Bools, which: str, step: str, remedy: str) ->
     found = f"{counted(int(seen.sum()), 'sample')} {which} ({a_few(cohort.samples[seen])})"
     if cohort.event[~seen].sum() < 2:
         raise InputError(f"The cohort has {found}, and too few events among the others. {remedy}")
+    note, genes = f"Left out {found}.", len(measured(cohort).genes)
+    if genes < _GENES_TO_BE_SURE and not all(map(from_barcode, cohort.samples)):
+        note += (
+            f" With only {counted(genes, 'gene')} in the file, more of them may remain among the others, "
+            "whose scores would then not be held out. To be sure, give a file with all the genes."
+        )
     return replace(
         cohort.take(np.flatnonzero(~seen)),
-        notes=(*cohort.notes, f"Left out {found}."),
+        notes=(*cohort.notes, note),
         flow=(*cohort.flow, (step, int(seen.sum()))),
     )
 
@@ -64,7 +74,7 @@ def without_known(cohort: Cohort, known: Sequence[Record], model: str) -> Cohort
         return cohort
     built_in = sorted({name for record in priors for name in record.cancers})
     added = {name: stored for record in priors for name, stored in record.added.items()}
-    seen, sources, suspected = PriorPatients(built_in, added).find(cohort)
+    seen, sources, suspected = PriorPatients(built_in, added).find(cohort, hints=False)
     by_barcode = all(cancers_by_barcode(cohort.samples[seen].tolist()))
     cohort = _without(
         cohort,

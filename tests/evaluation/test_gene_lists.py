@@ -97,3 +97,14 @@ def test_a_list_of_unknown_origin_is_never_vouched_for(chosen_on_noise, run, tmp
     assert not any(model.lists_patients for model in heirs)
     notes = gsmodels.evaluate_model(gsmodels.load(tmp_path / "child"), own).cohort.notes
     assert "only if none of these patients helped to choose its list" in " ".join(notes)
+
+
+def test_a_program_cannot_cross_validate_genes_on_those_who_chose_them(
+    chosen_on_noise, write_cohort, tmp_path
+):
+    own, new, _ = chosen_on_noise
+    own = gsmodels.read_cohort(*write_cohort(own, tmp_path / "own")[1::2], genes=tmp_path / "panel/genes.csv")
+    with pytest.raises(InputError, match="has seen these patients"):
+        gsmodels.cross_validate(own, ["ridge-cox"])
+    with pytest.raises(InputError, match="has seen these patients"):
+        gsmodels.leave_one_cohort_out({"new": new, "own": own}, ["ridge-cox"])

@@ -248,3 +248,34 @@ def test_a_rescaled_copy_is_not_a_second_cohort():
     assert without_repeats({"a": first, "b": second})["b"].samples.tolist() == second.samples[40:].tolist()
     with pytest.raises(InputError, match=r"120 samples .* also in 'a'"):
         without_repeats({"a": first, "b": disguised(first)})
+
+
+def panel_by_risk(seed, genes=20):
+    """300 patients of a panel whose genes follow one risk, and their rows from low risk to high."""
+    rng = np.random.default_rng(seed)
+    risk = rng.normal(size=(300, 1))
+    values = (
+        8 + risk * rng.uniform(0.4, 1, genes) * rng.choice([-1, 1], genes) + rng.normal(size=(300, genes))
+    )
+    return replace(simulate(300, genes).cohort, expression=values), np.argsort(risk[:, 0])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_risk_group_is_recognised_after_z_scores_among_itself_and_strangers_are_not(seed):
+    cohort, order = panel_by_risk(seed)
+    record, own, new = (
+        KnownPatients.learn(cohort.take(np.arange(200))),
+        order[order < 200],
+        order[order >= 200],
+    )
+    for rows in own[-50:], own[:50], own[100:]:
+        assert record.recognise(disguised(cohort.take(rows))).mean() > 0.95
+    for rows in new[-20:], new[:50], new:
+        assert not record.recognise(disguised(cohort.take(rows))).any()
+
+
+@pytest.mark.parametrize("genes", [20, 300])
+def test_a_file_of_few_genes_is_not_declared_free_of_further_training_patients(genes):
+    cohort = panel_by_risk(0, genes)[0]
+    rest = without_known(cohort, [KnownPatients.learn(cohort.take(np.arange(200)))], "it")
+    assert len(rest) == 100 and ("more of them may remain" in rest.notes[-1]) == (genes == 20)

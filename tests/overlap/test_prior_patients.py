@@ -40,12 +40,15 @@ def test_a_renamed_mixture_of_cancers_is_refused_whatever_its_order():
     assert not PriorPatients(["LGG"]).recognise(cohort).any()
 
 
-def test_a_hint_is_said_and_stops_nothing():
-    for strength in np.arange(0, 0.2, 0.01):
-        cohort = cohort_behind(["OV"], 40, strength)
-        if notes := without_known(cohort, [PriorPatients(["OV"])], "it").notes:
-            break
-    assert strength > 0
+def test_a_hint_keeps_a_source_out_of_a_fit_and_is_not_held_against_a_validation():
+    cohorts = (cohort_behind(["OV"], 40, strength) for strength in np.arange(0, 0.2, 0.01))
+    cohort = next(cohort for cohort in cohorts if "OV" in suspected_cancers(cohort))
+    assert without_known(cohort, [PriorPatients(["OV"])], "it") is cohort
+
+
+def test_strong_evidence_that_falls_short_of_proof_is_said_and_stops_nothing():
+    cohorts = (cohort_behind(["OV"], 500, strength) for strength in np.arange(0.008, 0.03, 0.002))
+    notes = next(filter(None, (without_known(each, [PriorPatients(["OV"])], "it").notes for each in cohorts)))
     assert "may have patients of TCGA's OV" in notes[-1]
 
 

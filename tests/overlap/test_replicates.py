@@ -84,3 +84,19 @@ def test_the_users_splits_go_on_without_training_on_a_tested_samples_twin(tmp_pa
         np.testing.assert_array_equal(split.test, np.flatnonzero(folds == fold))
         np.testing.assert_array_equal(split.train, np.setdiff1d(np.flatnonzero(folds != fold), twins))
     assert any("'X0', 'X60'" in note and "kept out of the training" in note for note in evaluation.notes)
+
+
+@pytest.mark.parametrize(("noise", "joined"), [(0.05, True), (0.9, False)])
+def test_two_barcodes_are_two_patients_unless_their_profiles_are_nearly_identical(noise, joined):
+    cohort, _ = repeated(simulate(80, 500, planted=1).cohort, [3], noise)
+    names = [f"TCGA-AA-{row:04}-01" for row in range(80)]
+    for last, same in ("TCGA-BB-0000-01", joined), ("TCGA-AA-0003-06", True), ("local", True):
+        assert (find_replicates(replace(cohort, samples=[*names, last]))[-1] == 3) == same
+
+
+def test_a_shared_follow_up_does_not_make_replicates_of_a_slight_likeness():
+    cohort = simulate(250, 2000, block_size=1, planted=0).cohort.take(np.r_[:250, 0])
+    values = np.random.default_rng(0).normal(size=cohort.expression.shape)
+    for likeness, first in (0.3, 250), (0.6, 0):
+        values[-1] = likeness * values[0] + np.sqrt(1 - likeness**2) * values[-1]
+        assert find_replicates(replace(cohort, expression=values.astype(np.float32)))[-1] == first
