@@ -91,7 +91,7 @@ def with_cohort_summary(model: FittedModel, genes: Names, tables: Tables, deviat
     Args:
         tables, deviations: of those genes in that cohort, as `GeneFeatures` learns them.
     """
-    varied = np.flatnonzero((deviations > 0) & np.isfinite(tables["low"] + tables["high"]))
+    varied = np.flatnonzero((deviations > 0) & np.isfinite(tables["high"] - tables["low"]))
     if not len(rows := varied[evenly_spaced(len(varied), _SUMMARIZED_GENES)]):
         return model
     earlier, moments = (
