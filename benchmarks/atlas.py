@@ -184,7 +184,7 @@ def report() -> None:
         for model in c
     ]
     show("Mean C", rows)
-    alone = kept("models").assign(ridge=lambda table: c["ridge-cox, 0.2"][table["cohort"]].to_numpy())
+    alone = kept("models").assign(ridge=lambda table: c["ridge-cox, 0.2"].reindex(table["cohort"]).to_numpy())
     show("Without outcomes", alone.sort_values(["model", "cohort"]), digits=2)
     show("Their means", alone.groupby(alone["model"] != "pancancer")[["C", "pancancer", "ridge"]].mean())
     show("Panels", kept("panels").merge(kept("panels-0.2"), on="cohort", suffixes=("", ", 0.2")))
