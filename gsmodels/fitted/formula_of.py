@@ -135,6 +135,7 @@ def formula_of(model: FittedModel, times: Sequence[float] | None) -> Formula:
     if "checks" in model.summaries and not model.recalibrated:
         checks = Checks.from_table(model.summaries["checks"], rows)
     times = tuple(np.ravel(model.default_times if times is None else times).astype(float).tolist())
+    fitted_for = None if model.recalibrated else model.cancer  # the local patients may have another cancer
     cancers = {name for each in model.known if isinstance(each, PriorPatients) for name in each.cancers}
     return Formula(
         table=table.iloc[rows].reset_index(drop=True),
@@ -151,7 +152,7 @@ def formula_of(model: FittedModel, times: Sequence[float] | None) -> Formula:
         default_times=times,
         time_unit=schema.time_unit,
         follow_up=two_digits(schema.follow_up),
-        origin=replace(schema.origin, cancer=schema.origin.cancer or model.cancer or ""),
+        origin=replace(schema.origin, cancer=schema.origin.cancer or fitted_for or ""),
         notes=model.cautions,
         cohorts=model.summaries.get("cohorts"),
         about={

@@ -13,7 +13,7 @@ from keras import ops
 from gsmodels.fitted.network import run_network
 from gsmodels.layers.base import Tensor
 
-STEPS = 16
+STEPS = 64  # a network's risk can rise in steep steps along the path, which fewer points straddle
 
 
 def _gradient(risk: Callable[[Tensor], Tensor], values: Tensor) -> Tensor:

@@ -30,7 +30,7 @@ from gsmodels.fitted.harmonize import harmonized
 from gsmodels.fitted.options import FitOptions
 from gsmodels.fitted.parts import Batch, ModelParts, Tables, features, forward
 from gsmodels.fitted.queries import pathways
-from gsmodels.fitted.units import UNKNOWN_LEVEL, check_units, unchecked_units, unknown_level
+from gsmodels.fitted.units import UNKNOWN_LEVEL, other_units, unchecked_units, unknown_level
 from gsmodels.genes.pathways import GeneAssociations
 from gsmodels.output import Destination, Output
 from gsmodels.overlap.records import Record, Seen
@@ -177,14 +177,19 @@ class FittedModel(Displayed):
         """
         model, patients = self.prepare(patients, harmonize=harmonize, **options)
         times, outputs = self._times(times), model.outputs(patients)
+        reasons = list(self.cautions)
+        checked = self.guard and not model.no_curves
+        if checked and (
+            why := other_units(self.schema, self.parts.genes, patients, outputs["in_distribution"])
+        ):
+            outputs["in_distribution"][:] = False
+            reasons.append(why)
         prediction = prediction_at(patients.samples, outputs, self.parts.knots, times, guard=self.guard)
         if model.no_curves:
             return replace(
                 prediction, in_distribution=None, reasons=model.cautions, no_curves=model.no_curves
             )
-        if self.guard:
-            check_units(self.schema, self.parts.genes, patients, outputs["in_distribution"])
-        return replace(prediction, reasons=(*self.cautions, *self._reasons(patients, outputs)))
+        return replace(prediction, reasons=(*reasons, *self._reasons(patients, outputs)))
 
     def _times(self, times: Sequence[float] | Floats | None) -> Floats:
         return checks.times(self.default_times if times is None else times)

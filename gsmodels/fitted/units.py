@@ -11,7 +11,6 @@ from gsmodels.data.cohort import Patients
 from gsmodels.data.origin import EXPRESSION
 from gsmodels.data.scales import MANY_GENES, batches
 from gsmodels.data.schema import InputSchema
-from gsmodels.errors import InputError
 from gsmodels.fitted.parts import Tables
 from gsmodels.preprocessing.directions import HARMLESS_MOVE, directions, unit_changes
 from gsmodels.stats.distances import logged_genes, prefixed, residuals
@@ -26,7 +25,7 @@ _MOVES = ("higher", "lower", "further apart", "closer together", "higher", "lowe
 # Two in three of a file's patients lie this many deviations to one side only if they were picked from the
 # most extreme tenth of the population.
 _MOST_OF_FILE, _DEVIATIONS = 2 / 3, 1.5
-_FEW_PATIENTS = 40  # in smaller files, `check_units` often misses a doubling of every value
+_FEW_PATIENTS = 40  # in smaller files, `other_units` often misses a doubling of every value
 
 
 def _genes_alone(schema: InputSchema, tables: Tables, patients: Patients) -> Bools:
@@ -79,21 +78,22 @@ def _moves(schema: InputSchema, tables: Tables, patients: Patients) -> tuple[Flo
     return np.vstack(moves), np.sqrt(max(gene_set["expected"].mean(), 1) / np.maximum(squared_sizes, 1e-12))
 
 
-def check_units(schema: InputSchema, tables: Tables, patients: Patients, with_curve: Bools) -> None:
-    """Refuse a file that is in other units as a whole, if patients in those units would get a curve.
+def other_units(schema: InputSchema, tables: Tables, patients: Patients, with_curve: Bools) -> str:
+    """Why nobody gets a curve, if the file is in other units as a whole and some in those units would get one.
 
-    Withholding only their curves would make one patient's prediction depend on the others.
+    Empty otherwise. It is all or nobody, since the evidence is about the file and not about a patient.
     """
     if len(patients) < 2 or not with_curve.any() or "own_limit" not in tables or schema.scale == "zscore":
-        return
+        return ""
     moves, deviations = _moves(schema, tables, patients)
     beyond = moves > np.maximum((_DEVIATIONS + 2 / np.sqrt(len(patients))) * deviations, HARMLESS_MOVE)
     found = (beyond.mean(axis=0) > _MOST_OF_FILE) & beyond[with_curve].any(axis=0)
-    if found.any():
-        at = int(np.argmax(found * np.median(moves, axis=0) / deviations))
-        raise InputError(
-            f"The values of {beyond[:, at].sum():,} of the {len(patients):,} samples are {_MOVES[at]} than "
-            "the model's training values, as if in other units or logged to another base. Their survival "
-            "would be wrong. Normalise and log them as the training data were, rank them with --harmonize, "
-            "or fit curves for them with `gsmodels recalibrate`."
-        )
+    if not found.any():
+        return ""
+    at = int(np.argmax(found * np.median(moves, axis=0) / deviations))
+    return (
+        f"The values of {beyond[:, at].sum():,} of the {len(patients):,} samples are {_MOVES[at]} than the "
+        "model's training values, as if in other units or logged to another base, so no sample of this file "
+        "gets a curve. Normalise and log them as the training data were, rank them with --harmonize, or fit "
+        "curves for them with `gsmodels recalibrate`."
+    )

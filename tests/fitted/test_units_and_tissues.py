@@ -94,11 +94,13 @@ def test_one_patient_in_other_units_seldom_gets_a_curve(cohort, panel):
         assert sum(np.isfinite(survival(panel, values[row : row + 1])[0]) for row in range(40)) <= 4
 
 
-def test_a_file_is_refused_for_its_units_and_not_for_its_patients(cohort, panel):
+def test_a_file_loses_its_curves_for_its_units_and_not_for_its_patients(cohort, panel):
     logs = table(cohort, PANEL)
     lower = np.log2(1 + (2**logs - 1) / 7)
-    with pytest.raises(InputError, match=r"of the 200 samples are lower .* --harmonize"):
-        panel.predict(lower)
+    wrong = panel.predict(lower, [500])
+    assert "of the 200 samples are lower" in " ".join(wrong.notes())
+    assert np.isnan(wrong.survival).all() and not wrong.in_distribution.any()
+    np.testing.assert_array_equal(wrong.risk, replace(panel, guard=False).predict(lower).risk)
     right = panel.predict(logs, [500])
     for third in np.array_split(np.argsort(right.risk), 3):
         np.testing.assert_allclose(survival(panel, logs.iloc[third]), right.survival[third, 0], atol=1e-6)

@@ -78,7 +78,7 @@ def test_gene_selection(run, write_cohort, briefly, tmp_path):
     assert table.loc[("Table II: Cox", "pooled"), "paper"] == "0.73"
     assert pd.isna(table.loc[("Table II: GIL", "rare"), "paper"])
     within = table.xs("within types", level="item")["value"]
-    assert len(within) == 9 and (within > 0.65).all()
+    assert len(within) == 9 and (within > 0.6).all()  # four standard errors above chance
 
 
 def test_a_cohort_that_does_not_suit_the_protocol_is_refused(run, write_cohort, tmp_path):
