@@ -79,7 +79,7 @@ def _moves(schema: InputSchema, tables: Tables, patients: Patients) -> tuple[Flo
 
 
 def other_units(schema: InputSchema, tables: Tables, patients: Patients, with_curve: Bools) -> str:
-    """Why nobody gets a curve, if the file is in other units as a whole and some in those units would get one.
+    """Why nobody gets a curve, if the whole file is in other units and some in those units would get one.
 
     Empty otherwise. It is all or nobody, since the evidence is about the file and not about a patient.
     """
