@@ -188,7 +188,8 @@ def test_a_cross_validation_follows_the_planted_truth(network, simple, headline,
 def test_covariates_and_adjustment_give_one_answer_and_only_like_models_are_compared(gene, claim):
     cohort = patients(250, 1, 0, ["age"])
     cohort = replace(cohort, time=cohort.time * np.exp(-(cohort.covariates["age"].to_numpy() - 60) / 9))
-    models = [Learner("mine", partial(on_genes, [gene])), Learner("pancancer", lambda *_: Gene(2), True)]
+    atlas = Learner("pancancer", lambda *_: Gene(2), True, atlas=True)
+    models = [Learner("mine", partial(on_genes, [gene])), atlas]
     plan = {"baselines": "none", "repeats": 1}
     inside = verdict(cross_validate(cohort, [*models, "clinical-cox"], **plan)).text()
     clinical, bare = cohort.covariates.set_axis(cohort.samples), replace(cohort, covariates=pd.DataFrame())
