@@ -23,7 +23,7 @@ from gsmodels.fitted.stand_ins import z_scores
 from gsmodels.overlap.replicates import with_replicates
 from gsmodels.readers.cohort_list import check_found
 from gsmodels.registry import DEFAULT_MODEL, NETWORKS
-from gsmodels.scoring.factors import Factors
+from gsmodels.scoring.factors import Factors, as_names
 from gsmodels.scoring.heldout import HeldOut
 from gsmodels.scoring.records import Results, Split
 from gsmodels.scoring.timeline import Timeline, make_timeline
@@ -138,8 +138,8 @@ def cross_validate(
         splits: a file or a list, in place of `folds` and `repeats`.
         extended: measure stability on halves and draw the panel-size curve, with default settings.
         panel_sizes: draw the panel-size curve at these sizes.
-        adjust, subgroups: columns to adjust the hazard ratios for, and to divide the patients by. By
-            default they are adjusted for the covariates, which shows what the score adds to those.
+        adjust, subgroups: columns to adjust the hazard ratios for, and to divide the patients by. They
+            are always adjusted for the covariates, which shows what the score adds to those.
         clinical: indexed by sample, with any of those columns that aren't covariates. No model sees it.
         runner: where the fits run.
 
@@ -152,7 +152,7 @@ def cross_validate(
     offered, declared = cohort, check_options(models, options, without_choosers(cohort), panel_sizes)
     cohort = with_replicates(declared)
     given = list(cohort.covariates.dropna(axis="columns", how="all"))
-    factors = Factors.of(cohort, adjust or given, subgroups, clinical)
+    factors = Factors.of(cohort, [*as_names(adjust), *given], subgroups, clinical)
     check_found(factors.adjust, list(factors.table), "--adjust")
     check_found(factors.subgroups, list(factors.table), "--subgroups")
     notes += cohort.notes_since(offered)

@@ -27,7 +27,7 @@ from gsmodels.overlap.records import Record
 from gsmodels.overlap.replicates import with_replicates
 from gsmodels.overlap.unseen import without_known
 from gsmodels.registry import NULL_MODEL, PRIOR_MODEL, SIGNATURE_MODEL
-from gsmodels.scoring.factors import Factors
+from gsmodels.scoring.factors import Factors, as_names
 from gsmodels.scoring.heldout import HeldOut
 from gsmodels.scoring.records import Results, Role, Split
 from gsmodels.scoring.timeline import Timeline, make_timeline
@@ -67,6 +67,7 @@ def _role(model: Predictor) -> Role:
         tuple(model.schema.covariates),
         cancer=model.cancer,
         atlas=isinstance(model, AtlasModel),
+        lists_patients=model.lists_patients,
     )
 
 
@@ -257,9 +258,13 @@ class Plan:
         return {name: table for name, table in tables.items() if len(table)}
 
     def evaluate(self, adjust: Sequence[str], subgroups: Sequence[str], name: str, seed: int) -> Evaluation:
-        """Without `adjust`, the models' covariates are adjusted for, to show what the scores add to them."""
-        covariates = [covariate for role in self.roles.values() for covariate in role.covariates]
-        factors = Factors.of(self.cohort, adjust or covariates, subgroups)
+        """The first model's covariates are always adjusted for, or their effect would pass for the genes'.
+
+        Without `adjust`, so are the other models'.
+        """
+        roles = list(self.roles.values())[: 1 if adjust else None]
+        covariates = [covariate for role in roles for covariate in role.covariates]
+        factors = Factors.of(self.cohort, [*as_names(adjust), *covariates], subgroups)
         cohort, (timeline, predictions) = replace(self.cohort, notes=self.notes), self._predict_all()
         held_out, unlike, notes = {}, dict[int, list[str]](), [*timeline.notes(), *factors.notes()]
         failures = {key: f"was not scored. {reason}" for key, reason in self.failures.items()}

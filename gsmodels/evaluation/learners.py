@@ -30,6 +30,7 @@ from gsmodels.registry import (
 )
 from gsmodels.scoring.heldout import HeldOut
 from gsmodels.scoring.records import Role
+from gsmodels.text.messages import counted
 from gsmodels.training.fit import parallel_mode, train_panels
 
 # Their solvers keep other threads from running.
@@ -63,7 +64,7 @@ class Learner:
 
     @property
     def role(self) -> Role:
-        panel = f", held to {self.panel_size} genes" if self.panel_size else ""
+        panel = f", held to {counted(self.panel_size, 'gene')}" if self.panel_size else ""
         return Role(
             self.baseline, self.description + panel, self.panel_size, cancer=self.cancer, atlas=self.atlas
         )

@@ -93,7 +93,7 @@ def leave_one_cohort_out(
         timeline = timelines[name]
         results = runner.run(joined, learners, [split], timeline.grid, options.seed, f"Leaving out {name}")
         check_results(results)
-        factors = Factors.of(cohort, adjust or used, subgroups)
+        factors = Factors.of(cohort, [*as_names(adjust), *used], subgroups)
         evaluation = Evaluation(
             cohort,
             whole_cohort(cohort),

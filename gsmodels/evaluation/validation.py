@@ -76,8 +76,8 @@ def validate(
     Args:
         models: a list, or a dictionary by name, of fitted models or of what `gsmodels.load` takes.
         cohorts: by name, each on its own scale and with all its genes, as `read_cohorts` gives them.
-        adjust: covariates to adjust the hazard ratios for, in the cohorts that have them. The default is
-            the covariates of the models.
+        adjust: covariates to adjust the hazard ratios for, in the cohorts that have them. The first
+            model's covariates are added to them. The default is the covariates of all the models.
         subgroups: covariates to divide the patients by. A model uses only the covariates it was fitted with.
         harmonize: scale each gene within each cohort. The models then rank patients, but give no curves.
         times: when to score, in the first model's unit.

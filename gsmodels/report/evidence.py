@@ -17,8 +17,8 @@ METHOD = (
     "A model is called prognostic only if its hazard ratio's test is passed after Holm's correction. When "
     "adjusted, the likelihood-ratio test must be passed too; when not, the C-index's interval must exclude "
     "0.5. The first model's tests share a one-sided error rate of 2.5%, and all other models' share another. "
-    f"A result from fewer than {FEWEST_EVENTS} events is not judged. The verdict's other tests also have "
-    "Holm's correction. The p-values and intervals that are printed do not."
+    f"A result from fewer than {FEWEST_EVENTS} events is not judged by itself. The verdict's other tests "
+    "also have Holm's correction. The p-values and intervals that are printed do not."
 )
 
 
@@ -45,7 +45,8 @@ def cautious_p(row: Row) -> float:
     """The largest two-sided p-value of the tests behind a row of `hazard_ratios`."""
     p = float(np.fmax(row["p"], row["p_likelihood_ratio"]))
     if row["cohort"] == POOLED:
-        wider = np.log([row["hr"], row["hartung_knapp_low"], row["hartung_knapp_high"]])
+        with np.errstate(divide="ignore"):  # two cohorts can leave an interval that reaches 0
+            wider = np.log([row["hr"], row["hartung_knapp_low"], row["hartung_knapp_high"]])
         p = max(p_against(Estimate(*wider), 0, row["cohorts"] - 1), p)
     return p
 
@@ -64,6 +65,7 @@ class Evidence:
         shown: the keys of those in which a higher risk clearly means an earlier event.
         backwards: the cohorts in which the lead's risk clearly runs the other way. A cross-validation has
             none, since on noise it is biased that way.
+        reversed: those in which it does so after adjustment.
     """
 
     def __init__(self, rows: Sequence[Row], lead: str, *, external: bool) -> None:
@@ -80,11 +82,12 @@ class Evidence:
         rest = {
             key: _one_sided(row, harm=key not in own)
             for key, row in self.judged.items()
-            if key not in own or (external and not key[2] and key[1] != POOLED)
+            if key not in own or (external and key[1] != POOLED)
         }
         passed = holm(rest, 0.025)
         self.shown = {*holm(own, 0.025), *(key for key in passed if key not in own)}
-        self.backwards = [key[1] for key in passed if key in own]
+        self.backwards = [key[1] for key in passed if key in own and not key[2]]
+        self.reversed = [key[1] for key in passed if key in own and key[2]]
 
     def factors(self, model: str, cohort: str) -> list[str]:
         """Those for which the model's hazard ratio was really adjusted."""

@@ -79,6 +79,11 @@ class Study:
         """A further finding reaches the verdict only once the lead is shown to be prognostic."""
         return rank if self.evidence.prognostic(self.lead) else Rank.SECTION_ONLY
 
+    def strata(self, *cohorts: Scores) -> list[str]:
+        """The columns within whose values the patients of these cohorts are compared."""
+        columns = (one.cohort.strata for one in cohorts)
+        return list(dict.fromkeys(str(column.name) for column in columns if column is not None))
+
     def places(self, names: Sequence[str], word: str = "and") -> str:
         if self.lone and names[0] == "cohort":
             return "this cohort"

@@ -37,9 +37,21 @@ def _claim(study: Study, cohort: str) -> str:
         return f", after adjustment for {factors}"
     if (study.lead, cohort, False) not in evidence.shown:
         return ""
+    if cohort in evidence.reversed:
+        return f", but its effect reverses after adjustment for {factors}"
     if factors:
         return f", but not shown to add to {factors}"
     return ", without adjustment" if study.cohorts[0].factors.adjust else " "
+
+
+def _backwards(study: Study, cohort: str) -> str:
+    """As `_claim`, for a risk that runs the wrong way."""
+    evidence = study.evidence
+    factors = listing(evidence.factors(study.lead, cohort))
+    if cohort in evidence.backwards:
+        return " before adjustment" if factors and cohort not in evidence.reversed else " "
+    unsaid = cohort in evidence.reversed and not _claim(study, cohort)
+    return f" after adjustment for {factors}" if unsaid else ""
 
 
 def _headline(study: Study) -> str:
@@ -47,15 +59,14 @@ def _headline(study: Study) -> str:
     names = [*study.pooled.evaluations, *study.pooled.failures]
     claims = {name: _claim(study, name) for name in names}
     clauses = [f"prognostic in {study.places(where)}{how.rstrip()}" for how, where in grouped(claims).items()]
-    rest = [name for name in names if not claims[name] and name not in evidence.backwards]
+    backwards = {name: _backwards(study, name) for name in names}
+    rest = [name for name in names if not claims[name] and not backwards[name]]
     tested = [name for name in rest if (lead, name, False) in evidence.judged]
     if together := tested and _claim(study, POOLED):
         count = evidence.rows[lead, POOLED, (lead, POOLED, True) in evidence.shown]["cohorts"]
         clauses.insert(0, f"prognostic in {count} cohorts taken together{together.rstrip()}")
-    if evidence.backwards:
-        clauses.append(
-            f"backwards in {study.places(evidence.backwards)}, where a higher risk means a later event"
-        )
+    if each := [f"in {study.places(where)}{how.rstrip()}" for how, where in grouped(backwards).items()]:
+        clauses.append(f"backwards {', and '.join(each)}, where a higher risk means a later event")
     if tested:
         what = "" if evidence.prognostic(lead) else " to be prognostic"
         clauses.append(f"not shown{what} in {study.places(tested, 'or')}{' alone' if together else ''}")

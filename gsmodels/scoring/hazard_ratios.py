@@ -13,6 +13,7 @@ from gsmodels.scoring.factors import Factors
 from gsmodels.scoring.tested import Measured, Tested
 from gsmodels.stats.intervals import mean_test, share_interval, wald
 from gsmodels.stats.regression import CoxFit, CoxRegression
+from gsmodels.text.messages import counted
 
 ALL = "all"
 FEWEST_EVENTS = 5  # for each term of a subgroup's model
@@ -83,8 +84,15 @@ class CoxModels:
         return self.tested.concordance(predictor)
 
     def counts(self) -> Row:
-        rows = np.unique(self.tested.rows)
-        return {"patients": len(rows), "events": int(self.tested.cohort.event[rows].sum())}
+        """Related samples count as one patient."""
+        tested = self.tested
+        return {"patients": len(np.unique(tested.patients)), "events": tested.count(tested.event)}
+
+    def compared(self) -> Ints:
+        """The cohort's rows that are at risk at some event of their stratum, or all if there is no event."""
+        tested = self.tested
+        first = pd.Series(np.where(tested.event, tested.time, np.inf)).groupby(tested.strata).transform("min")
+        return tested.rows[tested.time >= first.to_numpy()] if tested.event.any() else tested.rows
 
     def effect(self, fits: list[CoxFit]) -> Row:
         """The hazard ratio of the last variable, or why there is none."""
@@ -134,9 +142,9 @@ def _rows(
     usable = np.ones(len(tested.rows), dtype=bool) if complete is None else complete[tested.rows]
 
     def rows_of(label: str, models: CoxModels) -> Iterator[Row]:
-        events = models.tested.count(models.tested.event)
         shared = {"subgroup": label, "adjusted": adjusted, **models.counts()}
-        shared["adjusted_for"] = ", ".join(factors.varying(models.tested.rows) if adjusted else [])
+        events = shared["events"]
+        shared["adjusted_for"] = ", ".join(factors.varying(models.compared()) if adjusted else [])
         shared["lacks"] = ", ".join(factors.not_adjusted() if adjusted else [])
         for model, (risk, unit_risk) in risks.items():
             row = shared | {"model": model, "reason": ""}
@@ -144,10 +152,18 @@ def _rows(
             if label != ALL and events < (needed := FEWEST_EVENTS * max([1, *(fit.terms for fit in fits)])):
                 yield row | {"reason": f"there are fewer than {needed} events"}
                 continue
-            row |= models.effect(fits)
-            if label == ALL and "hr" in row:
-                row["p_proportional_hazards"] = mean_test([fit.proportional_hazards() for fit in fits]).p
-                row |= models.added(fits) if adjusted else {}
+            effect = models.effect(fits)
+            if label == ALL and "hr" in effect:
+                effect["p_proportional_hazards"] = mean_test([fit.proportional_hazards() for fit in fits]).p
+                effect |= models.added(fits) if adjusted else {}
+                if adjusted and not shared["adjusted_for"]:
+                    effect = {"reason": "no factor varies among the patients compared"}
+                elif adjusted and np.isnan(effect["p_likelihood_ratio"]):  # Wald's test alone is far off here
+                    terms = max(fit.terms for fit in fits)
+                    effect = {
+                        "reason": f"{counted(events, 'event')}, too few to test a model of {terms} terms"
+                    }
+            row |= effect
             yield row if adjusted else row | models.ranking(risk)
 
     yield from rows_of(ALL, CoxModels(tested, design, usable))

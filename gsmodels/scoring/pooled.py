@@ -15,15 +15,15 @@ from gsmodels.scoring.hazard_ratios import COLUMNS
 from gsmodels.scoring.metrics import C_INDEX
 from gsmodels.scoring.scores import Scores
 from gsmodels.stats.intervals import Estimate, implied_variance, share_interval
-from gsmodels.stats.meta_analysis import random_effects
+from gsmodels.stats.meta_analysis import Pooled, random_effects
 
 _POOLED_COLUMNS = ["cohorts", "tau2", "i2", "p_heterogeneity", "hartung_knapp_low", "hartung_knapp_high"]
 
 
-def _by_events(estimates: Floats, events: Floats, *, cross_trained: bool) -> Estimate:
+def _by_events(estimates: Floats, events: Floats, *, cross_trained: bool) -> Pooled:
     """Pool rows of a value and its interval. With these weights the pooled C-indices subtract exactly."""
     values, low, high = estimates.T
-    return random_effects(values, implied_variance(low, high), events, cross_trained=cross_trained).estimate
+    return random_effects(values, implied_variance(low, high), events, cross_trained=cross_trained)
 
 
 def _pooled_row(rows: pd.DataFrame, *, cross_trained: bool) -> dict[str, Any]:
@@ -37,7 +37,7 @@ def _pooled_row(rows: pd.DataFrame, *, cross_trained: bool) -> dict[str, Any]:
     row |= zip(_POOLED_COLUMNS, (len(rows), pooled.tau2, pooled.i2, pooled.q_p, *cautious[1:3]), strict=True)
     ranked = rows[["c_index", "c_low", "c_high", "events"]].to_numpy(float)
     if len(ranked := ranked[ranked[:, 2] > ranked[:, 1]]) > 1:
-        found = _by_events(ranked[:, :3], ranked[:, 3], cross_trained=cross_trained)
+        found = _by_events(ranked[:, :3], ranked[:, 3], cross_trained=cross_trained).estimate
         interval = share_interval(found.value, implied_variance(found.low, found.high))
         row |= zip(("c_index", "c_low", "c_high"), interval, strict=False)
     return row | {column: rows[column].sum() for column in ("patients", "events")}
@@ -101,13 +101,20 @@ class PooledScores:
         table = pd.DataFrame(rows, columns=[*COLUMNS, *_POOLED_COLUMNS])
         return table.assign(cohorts=table["cohorts"].astype("Int64"))
 
-    def difference(self, model: str, reference: str, metric: str = C_INDEX) -> Estimate:
-        """The paired difference between two models, pooled over the cohorts that have both."""
+    def difference(
+        self, model: str, reference: str, metric: str = C_INDEX, *, cautious: bool = False
+    ) -> Estimate:
+        """The paired difference between two models, pooled over the cohorts that have both.
+
+        Args:
+            cautious: give Hartung and Knapp's interval, which is for all cohorts of this kind.
+        """
         both = [one for one in self.evaluations.values() if {model, reference} <= one.results.held_out.keys()]
         each = [one.difference(model, reference, metric) for one in both]
         if len(usable := [index for index, one in enumerate(each) if one.high > one.low]) > 1:
-            events = np.array([both[index].cohort.event.sum() for index in usable])
-            return _by_events(np.array(each)[usable, :3], events, cross_trained=self.left_out)
+            events = np.array([one.tested.count(one.tested.event) for one in both])[usable]
+            pooled = _by_events(np.array(each)[usable, :3], events, cross_trained=self.left_out)
+            return pooled.cautious if cautious else pooled.estimate
         return each[usable[0]] if usable else each[0] if each else Estimate()
 
     @cached_property

@@ -37,6 +37,7 @@ class Role(NamedTuple):
     covariates: tuple[str, ...] = ()
     cancer: str | None = None
     atlas: bool = False  # it is the atlas's score alone
+    lists_patients: bool = True  # those behind it could be left out of the scores
 
 
 @dataclass(frozen=True)

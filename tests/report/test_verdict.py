@@ -18,13 +18,15 @@ from gsmodels.data.simulate import simulate
 from gsmodels.evaluation.crossval import cross_validate
 from gsmodels.evaluation.external import evaluate_model
 from gsmodels.evaluation.learners import Learner
+from gsmodels.evaluation.leave_one_out import leave_one_cohort_out
 from gsmodels.evaluation.reading import cohort_name
 from gsmodels.evaluation.validation import validate
 from gsmodels.report import style
 from gsmodels.report.analyses import sections
+from gsmodels.report.analyses.flow import design
 from gsmodels.report.evidence import Evidence, holm
 from gsmodels.report.folder import summary_text
-from gsmodels.report.parts import Plot, Table
+from gsmodels.report.parts import Method, Plot, Table
 from gsmodels.report.study import Study
 from gsmodels.report.verdict import verdict
 from gsmodels.training.fit import train_panels
@@ -160,7 +162,7 @@ def test_no_estimate_from_a_handful_of_patients_is_quoted():
     assert found.hazard_ratios.query("subgroup == 'stage=4'")["hr"].item() > 10
     said = verdict(found).text()
     assert max(map(float, re.findall(r"\d+\.\d+", said))) < 5
-    assert re.search(r"mine in tiny \(\d events, too few to judge\)", said)
+    assert re.search(r"mine in tiny \(\d events, too few to judge alone, though they count", said)
 
 
 def on_genes(columns, train, seed):
@@ -225,7 +227,7 @@ def test_on_noise_any_claim_at_all_has_a_chance_of_one_in_twenty(models, cohorts
             for key, hr in np.ndenumerate(ratios)
         ]
         evidence = Evidence(rows, 0, external=True)
-        claims += bool(evidence.shown or evidence.backwards)
+        claims += bool(evidence.shown or evidence.backwards or evidence.reversed)
     assert 0.035 < claims / len(z) < 0.06
 
 
@@ -247,3 +249,129 @@ def test_no_cohort_can_be_mistaken_for_the_pooled_rows():
     assert cohort_name({"expression": "pooled.tsv"}) == "pooled cohort"
     with pytest.raises(gsmodels.InputError, match="'pooled' is for the results of all"):
         validate({"mine": Gene(0)}, {"pooled": patients(30, 1, 0)})
+
+
+def with_factors(cohort, **columns):
+    return replace(cohort, covariates=pd.DataFrame(columns))
+
+
+def test_without_a_likelihood_ratio_test_there_is_no_adjusted_result():
+    noise = np.random.default_rng(0).normal(size=(10, 60))
+    cohort = with_factors(patients(60, 0, 0), **{f"x{at}": column for at, column in enumerate(noise)})
+    cohort = replace(cohort, event=np.arange(60) < 12)
+    found = evaluate_model(Gene(0), cohort, adjust=list(cohort.covariates))
+    assert found.hazard_ratios.query("adjusted")["hr"].isna().all()
+    assert "after adjustment (12 events, too few to test a model of 11 terms)" in verdict(found).text()
+    assert "adds to clinical factors could not be tested" in verdict(found).text()
+
+
+def test_several_samples_of_a_patient_count_once():
+    few, rows = replace(patients(14, 3, 0, ()), event=np.arange(14) < 7), np.arange(14).repeat(4)
+    copied = {key: getattr(few, key)[rows] for key in ("expression", "time", "event")}
+    found = evaluate_model(Gene(0), replace(patients(56, 0, 0, ()), groups=few.samples[rows], **copied))
+    assert found.hazard_ratios[["patients", "events"]].to_numpy().tolist() == [[14, 7]]
+    assert verdict(found).headline == "model is not tested in this cohort."
+    assert "56 samples of 14 unrelated patients, 7 events" in design(Study(found))
+
+
+@pytest.mark.parametrize(
+    ("count", "limit"), [(2, " in these cohorts, though not shown to be so in others"), (5, "")]
+)
+def test_a_pooled_difference_holds_elsewhere_only_by_hartung_and_knapp(count, limit):
+    found = validate({"mine": Gene(0), "noise": Gene(1)}, {f"c{s}": patients(80, 1, s) for s in range(count)})
+    assert f"mine is better than noise{limit}: its pooled" in verdict(found).text()
+    plain, cautious = (found.difference("mine", "noise", cautious=flag) for flag in (False, True))
+    widening = stats.t.ppf(0.975, count - 1) / stats.norm.ppf(0.975)
+    assert cautious.value == plain.value
+    assert cautious.high - cautious.low > 0.999 * widening * (plain.high - plain.low)
+
+
+def test_a_cohort_too_small_to_judge_is_said_to_be_pooled():
+    small = replace(patients(40, 1, 2), event=np.arange(40) < 8)
+    found = validate({"mine": Gene(0)}, {"a": patients(80, 1, 1), "b": small})
+    assert found.hazard_ratios["cohorts"].iloc[-1] == 2
+    assert "in b (8 events, too few to judge alone, though they count in the pooled" in verdict(found).text()
+
+
+@pytest.mark.parametrize(
+    ("alone", "given_age", "headline"),
+    [
+        (1, -1, "prognostic in this cohort, but its effect reverses after adjustment for age."),
+        (-1, 1, "after adjustment for age; backwards in this cohort before adjustment, where"),
+        (0, -1, "model is backwards in this cohort after adjustment for age, where"),
+        (-2, -1, "model is backwards in this cohort, where"),
+    ],
+)
+def test_an_effect_that_changes_sign_with_adjustment_is_said_to(alone, given_age, headline):
+    cohort = patients(300, 0, 0)
+    gene, other = cohort.expression[:, :2].T.astype(float) - 8
+    age = (alone - given_age) * gene + other
+    cohort = replace(cohort, time=cohort.time * np.exp(-given_age * gene - age))
+    said = verdict(evaluate_model(Gene(0), with_factors(cohort, age=age), adjust=["age"]))
+    assert headline in said.headline
+    assert ("runs backwards after adjustment for age:" in said.text()) == (given_age < 0)
+
+
+@pytest.mark.parametrize("kind", ["cross-validated", "left out", "external"])
+def test_a_covariates_effect_does_not_pass_for_the_genes(kind):
+    cohort = patients(300, 0, 0)
+    cohort = replace(cohort, time=cohort.time * np.exp(-(cohort.covariates["age"].to_numpy() - 60) / 6))
+    aged = replace(cohort, covariates=cohort.covariates[["age"]])
+    plan = {"adjust": ["grade"], "baselines": "none"}
+    first, second = np.split(np.arange(300), 2)
+    if kind == "cross-validated":
+        clinical = cohort.covariates.set_axis(cohort.samples)
+        found = cross_validate(aged, ["ridge-cox"], repeats=1, clinical=clinical, **plan)
+    elif kind == "left out":
+        halves = {"a": cohort.take(first), "b": cohort.take(second)}
+        found = leave_one_cohort_out(halves, ["ridge-cox"], covariates=["age"], **plan)
+    else:
+        model = gsmodels.fit(aged.take(first), gsmodels.FitOptions(model="ridge-cox"))
+        found = evaluate_model(model, cohort.take(second), adjust=["grade"])
+    assert verdict(found).headline.endswith("but not shown to add to grade and age.")
+
+
+def test_the_verdict_counts_the_patients_left_after_adjustment():
+    cohort = patients(200, 1, 0)
+    age = cohort.covariates["age"]
+    many, few = (
+        verdict(
+            evaluate_model(Gene(0), with_factors(cohort, age=age.where(age.index < kept)), adjust="age")
+        ).text()
+        for kept in (195, 60)
+    )
+    assert "who have every factor, only 60 of 200." in few and "every factor" not in many
+
+
+def test_a_factor_that_could_not_be_adjusted_for_is_not_claimed():
+    cohort, early = patients(100, 1, 0), np.arange(100) < 10
+    cohort = replace(cohort, time=np.where(early, 0.5, cohort.time + 1), event=cohort.event & ~early)
+    age = cohort.covariates["age"]
+    cohort = with_factors(cohort, site=np.where(early, "v", "u"), age=age.where(early), size=age.mask(early))
+    for adjust, why in [
+        (["site"], "site does not vary among the patients compared."),
+        (["age", "size"], "age and size are never recorded for the same patient."),
+    ]:
+        found = evaluate_model(Gene(0), cohort, adjust=adjust)
+        assert verdict(found).headline == "model is prognostic in this cohort, without adjustment."
+        assert f"Of the clinical factors, {why}" in verdict(found).findings
+        assert found.hazard_ratios.query("adjusted")["hr"].isna().all()
+
+
+def test_the_methods_name_the_strata_and_the_few_events_factor():
+    cohort = patients(100, 1, 0)
+    cohort = replace(cohort, strata=cohort.covariates["grade"], covariates=cohort.covariates[["age"]])
+    found = cross_validate(cohort, [Learner("mine", partial(on_genes, [0]))], baselines="none", repeats=1)
+    text = " ".join(method.text for method in parts(found, Method))
+    assert "stratified by grade and fold" in text and "only patients of the same grade" in text
+    assert "1 - (terms + 1) / events" in text
+
+
+def test_a_model_that_does_not_record_its_patients_is_held_out_only_on_a_condition():
+    model = gsmodels.fit(patients(100, 1, 0, ()), gsmodels.FitOptions(model="coxnet", panel_size=1))
+    other = replace(patients(100, 1, 1, ()), samples=np.array([f"new{at}" for at in range(100)], object))
+    known, unknown = (
+        verdict(evaluate_model(replace(model, lists_patients=flag), other)).text() for flag in (True, False)
+    )
+    assert "held out only if none of these patients" in unknown and "held out only" not in known
+    assert "with 1 gene in the model" in known

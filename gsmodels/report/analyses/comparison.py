@@ -14,6 +14,7 @@ from gsmodels.report.wording import grouped, listing, p_value, with_interval
 from gsmodels.scoring.metrics import C_INDEX, INTEGRATED_BRIER, SLOPE
 from gsmodels.scoring.scores import Scores
 from gsmodels.stats.intervals import Estimate
+from gsmodels.text.messages import counted
 
 # Metric -> its heading, its format, and how to read it.
 _SCORES = {
@@ -58,7 +59,7 @@ def _ranking(study: Study) -> Parts:
         values = "between {:.3f} and {:.3f}".format(*np.quantile([c.value for c in found.values()], [0, 1]))
     if judged:
         strata, role = judged[0].cohort.strata, study.roles[study.lead]
-        given = listing([*[f"{role.panel_size} genes"] * bool(role.panel_size), *role.covariates])
+        given = listing([*([counted(role.panel_size, "gene")] if role.panel_size else []), *role.covariates])
         score = f"{'cross-validated ' * (len(judged[0].splits) > 1)}C-index of {study.lead}"
         score += "" if strata is None else f" within each {strata.name}"
         score += f", with {given} in the model," if given else ""
@@ -70,17 +71,19 @@ def _against(study: Study, rivals: list[str]) -> Iterator[str]:
     lead, outcomes = study.lead, {}
     gains = {name: study.pooled.difference(lead, name, C_INDEX) for name in rivals}
     clear = holm({name: gain.p for name, gain in gains.items()})
+    general = holm({name: study.pooled.difference(lead, name, C_INDEX, cautious=True).p for name in rivals})
     tested = [name for name in gains if np.isfinite(gains[name].low)]
     tested.sort(key=lambda n: (study.roles[n].baseline, n != study.cohorts[0].panel_baseline, gains[n].value))
     for name in tested[:_MOST_RIVALS]:
         winner, how = (lead, "better than") if gains[name].value > 0 else (name, "worse than")
         told = name in clear and study.evidence.prognostic(winner)
-        outcomes[name] = how if told else f"not clearly {how}"
+        only_here = "" if name in general else " in these cohorts, though not shown to be so in others"
+        outcomes[name] = f"{how} {{}}{only_here}" if told else f"not clearly {how} {{}}"
     claims, sizes = [], []
     for how, names in grouped(outcomes).items():
         both = {name: [one.name for one in study.scoring(lead, name)] for name in names}
         each = (name + study.where(*at) * (len(at) < len(study.cohorts)) for name, at in both.items())
-        claims.append(f"{how} {listing(each, 'or' if how.startswith('not') else 'and')}")
+        claims.append(how.format(listing(each, "or" if how.startswith("not") else "and")))
         sizes += [with_interval(gains[name], "+.3f") for name in names]
     if claims:
         size = f"its {'pooled ' * study.several}C-index differs by {listing(sizes)}"
@@ -134,11 +137,15 @@ def analyse(study: Study) -> Parts:
     yield _differences(study)
     ends = listing(dict.fromkeys(study.moment(one, one.timeline.span[1]) for one in study.cohorts), "or")
     folded = " Scores were averaged over the folds, and intervals widened for the patients that folds share."
+    strata = listing(study.strata(*study.cohorts), "or")
     yield Method(
         "The C-index is Harrell's: of two patients, how often the one with the earlier event has the higher "
         f"risk. Tied risks count a half. Uno's C and the integrated Brier score run up to {ends}. They and "
         "the AUC are weighted by the inverse Kaplan-Meier probability of staying uncensored. Intervals and "
         f"paired differences use the infinitesimal jackknife.{folded * (len(first.splits) > 1)}"
+        + f" The C-index compares only patients of the same {strata}." * bool(strata)
+        + " A pooled difference is said to hold beyond these cohorts only by Hartung and Knapp's test."
+        * study.several
     )
     yield from study.file("metrics", lambda one: one.metrics)
     yield from study.file("fold_metrics", lambda one: None if one.external else one.fold_metrics)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from gsmodels.readers.cohort_list import POOLED
 from gsmodels.report.evidence import FEWEST_EVENTS
 from gsmodels.report.parts import File, Finding, Method, Notes, Parts, Rank, Table
 from gsmodels.report.study import Study
@@ -14,6 +15,15 @@ from gsmodels.text.messages import counted
 _KEPT, _TESTED = "Samples analysed", "Scored by a model that was not trained on them"
 
 
+def _size(one: Scores) -> str:
+    cohort = one.cohort
+    samples = f"{len(cohort):,} samples"
+    if cohort.groups is None or (patients := len(set(cohort.groups))) == len(cohort):
+        return f"{samples}, {counted(cohort.event.sum(), 'event')}"
+    events = len(set(cohort.groups[cohort.event]))
+    return f"{samples} of {patients:,} unrelated patients, {counted(events, 'event')}"
+
+
 def design(study: Study) -> str:
     """Such as `5-fold cross-validation, repeated 3 times, in lgg (509 samples, 125 events)`."""
     first = study.cohorts[0]
@@ -22,10 +32,7 @@ def design(study: Study) -> str:
     how += f", repeated {repeats} times," * (repeats > 1)
     if study.external:
         how = "leave-one-cohort-out cross-validation" if study.pooled.left_out else "external validation"
-    sizes = (
-        f"{study.places([one.name])} ({len(one.cohort):,} samples, {one.cohort.event.sum():,} events)"
-        for one in study.cohorts
-    )
+    sizes = (f"{study.places([one.name])} ({_size(one)})" for one in study.cohorts)
     return f"{how} in {listing(sizes)}"
 
 
@@ -44,9 +51,10 @@ def _method(study: Study) -> str:
     elif study.external:
         said.append("No weight was changed. Patients whom any model was known to have seen were left out.")
     else:
+        genes = counted(len(first.cohort.genes), "gene")
         choice = "" if first.gene_list else ", any choice among them"
         said.append(
-            f"All models had the same splits. The weights of the {len(first.cohort.genes):,} genes{choice}, "
+            f"All models had the same splits. The weights of the {genes}{choice}, "
             "scaling, tuning, calibration and cut-points were learnt from each split's training patients."
         )
         said += ["Related samples stayed on one side of each split."] * (first.cohort.groups is not None)
@@ -68,6 +76,8 @@ def _dropped(study: Study) -> dict[str, dict[str, str]]:
             reason = row["reason"] or "its hazard ratio cannot be tested"
             if row["events"] < FEWEST_EVENTS:
                 reason = f"{counted(row['events'], 'event')}, too few to judge"
+                if row["low"] > 0 and (model, POOLED, adjusted) in study.evidence.rows:
+                    reason += " alone, though they count in the pooled result"
             found[cohort][model + " after adjustment" * adjusted] = reason
     return found
 
@@ -95,6 +105,12 @@ def analyse(study: Study) -> Parts:
     ]
     if clauses:
         yield Finding(f"There is no result for {', nor for '.join(clauses)}.", Rank.CAVEAT)
+    if unknown := [name for name in study.models if not study.roles[name].lists_patients]:
+        yield Finding(
+            f"The patients behind {listing(unknown)} are not all recorded, so the result is held out only if "
+            "none of these patients helped to choose the genes or their weights.",
+            Rank.CAVEAT if study.lead in unknown else Rank.DETAIL,
+        )
     if lists := listing(dict.fromkeys(one.gene_list for one in study.cohorts if one.gene_list)):
         limited = f"The genes were limited to those of {lists}"
         yield Finding(

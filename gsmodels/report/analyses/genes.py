@@ -11,6 +11,7 @@ from gsmodels.report.parts import Finding, Method, Parts, Rank, Table
 from gsmodels.report.study import Study
 from gsmodels.report.wording import Row, listing, number
 from gsmodels.scoring.scores import Scores
+from gsmodels.text.messages import counted
 
 _GENES_LISTED, _GENES_DRAWN, _MOST_HEAT_MAPS = 20, 50, 3
 # Column -> heading and number format.
@@ -106,7 +107,7 @@ def _findings(study: Study, coverage: list[Row], random: list[Row]) -> Parts:
     lacking = [row for row in coverage if row["model"] == study.lead and row["absent_genes"]]
     if lacking:
         each = listing(f"{study.places([row['cohort']])} lacks {row['absent']}" for row in lacking)
-        yield Finding(f"Of the {lacking[0]['genes']} genes of {study.lead}, {each}.", Rank.CAVEAT)
+        yield Finding(f"Of the {counted(lacking[0]['genes'], 'gene')} of {study.lead}, {each}.", Rank.CAVEAT)
     if p := {row["cohort"]: row["p"] for row in random if row["model"] == study.lead}:
         how, where = ("ranks", study.where(*holm(p))) if holm(p) else ("does not clearly rank", "")
         said = f"{study.lead} {how} patients better than random gene sets of its size{where}."

@@ -25,6 +25,7 @@ from gsmodels.stats.groups import Groups
 from gsmodels.stats.intervals import Estimate
 
 _WIDEST = 10  # an interval's upper end over its lower, beyond which the verdict doesn't quote the estimate
+_MOST_LEFT_OUT = 0.1  # the share of patients that may lack a factor before the verdict counts them
 
 
 def _quoted(row: Row) -> str:
@@ -37,6 +38,17 @@ def _gain(study: Study, row: Row) -> Estimate:
     if both and {*study.roles[row["model"]].covariates} == {*row["adjusted_for"].split(", ")}:
         return both[0].difference(row["model"], CLINICAL_MODEL, C_INDEX)
     return Estimate(row["c_added"], row["c_added_low"], row["c_added_high"])
+
+
+def _complete_cases(study: Study, rows: dict[str, Row]) -> str:
+    """The end of a sentence on adjusted rows, where they leave out many patients."""
+    everyone = {name: study.evidence.rows[study.lead, name, False]["patients"] for name in rows}
+    few = listing(
+        f"{row['patients']:,} of {everyone[name]:,}{study.where(name)}"
+        for name, row in rows.items()
+        if row["patients"] < (1 - _MOST_LEFT_OUT) * everyone[name]
+    )
+    return f"; this rests on the patients who have every factor, only {few}" if few else ""
 
 
 def _result(study: Study) -> Parts:
@@ -57,9 +69,11 @@ def _result(study: Study) -> Parts:
         why = "could not be tested" if study.cohorts[0].factors.adjust else "was not tested (see --adjust)"
         yield Finding(f"The {said}; whether {lead} adds to clinical factors {why}.", Rank.RESULT)
         return
+    verbs = dict.fromkeys(shown, "adds to") | dict.fromkeys(
+        evidence.reversed, "runs backwards after adjustment for"
+    )
     claims = {
-        name: ("adds to " if name in shown else "is not shown to add to ")
-        + listing(evidence.factors(lead, name))
+        name: f"{verbs.get(name, 'is not shown to add to')} {listing(evidence.factors(lead, name))}"
         for name in sorted(rows, key=lambda name: name not in shown)
     }
     each = [text + study.where(*names) for text, names in grouped(claims).items()]
@@ -68,7 +82,9 @@ def _result(study: Study) -> Parts:
         unclear = "though the gain over their C-index, a less sensitive test, is not clear, at"
         said += f", {'and it raises their C-index by' if gain.low > 0 else unclear} "
         said += with_interval(gain, "+.3f")
-    yield Finding(f"{lead} {', and '.join(each)}: the adjusted {said}.", Rank.RESULT)
+    yield Finding(
+        f"{lead} {', and '.join(each)}: the adjusted {said}{_complete_cases(study, rows)}.", Rank.RESULT
+    )
 
 
 def _unusable(study: Study) -> Parts:
@@ -77,13 +93,20 @@ def _unusable(study: Study) -> Parts:
     for one in study.scoring(study.lead):
         row = study.evidence.rows.get((study.lead, one.name, True), {"adjusted_for": ""})
         columns = dict(one.cohort.covariates.items()) | dict(one.factors.table.items())
+        disjoint = (
+            one.factors.adjusted_for if one.factors.adjusted_for and not one.factors.design()[1].any() else []
+        )
+        if disjoint:
+            faults.setdefault((listing(disjoint), "are never recorded for the same patient{}"), []).append(
+                one.name
+            )
         for name in dict.fromkeys([*one.factors.adjust, *covariates]):
             if name not in columns or columns[name].isna().all():
                 fault = "is missing for everyone{}" + ", so the model takes its average" * (
                     name in covariates
                 )
                 faults.setdefault((name, fault), []).append(one.name)
-            elif name in one.factors.adjust and name not in row["adjusted_for"].split(", "):
+            elif name in one.factors.adjust and name not in [*disjoint, *row["adjusted_for"].split(", ")]:
                 faults.setdefault((name, "does not vary among the patients compared{}"), []).append(one.name)
     if faults and study.lead != CLINICAL_MODEL:
         each = (f"{name} {fault.format(study.where(*where))}" for (name, fault), where in faults.items())
@@ -148,9 +171,14 @@ def analyse(study: Study) -> Parts:
     yield from _tables(study)
     yield File("hazard_ratios", table.assign(adjusted=table["adjusted"].map({True: "true", False: "false"})))
 
+    folds = ["fold"] * (len(study.cohorts[0].splits) > 1)
+    strata = {one.name: listing([*study.strata(one), *folds]) for one in study.cohorts}
+    by = [f"by {names}{study.where(*where)}" for names, where in grouped(strata).items()]
     yield Method(
         "Hazard ratios are for one standard deviation of risk among the patients scored, from Cox models "
         "with Efron's ties and Wald intervals. Proportional hazards were tested as by R's cox.zph."
+        + f" The Cox models were stratified {', and '.join(by)}." * bool(by)
+        + " Risks were standardised within each fold." * bool(folds)
     )
     if any(Groups(one.cohort.groups).any for one in study.cohorts):
         yield Method("Variances and tests are cluster-robust where a patient has several samples.")
@@ -161,7 +189,8 @@ def analyse(study: Study) -> Parts:
             "number enters as a linear term, and a category as indicators. The likelihood-ratio test and the "
             "added C-index compare that model with one of the factors alone. Unless those factors are the "
             "covariates of a cross-validation, both are fitted to the patients that they score, so the added "
-            "C-index is a little too high."
+            "C-index is a little too high. The likelihood-ratio statistic was multiplied by "
+            "1 - (terms + 1) / events, since it is too large where events are few."
         )
     if study.several:
         yield Method(
