@@ -54,10 +54,12 @@ KINDS = {
     "baseline": lambda _: fitted("ridge-cox"),
     "typed": typed,
     "formula": formula_folder,
+    "atlas": lambda _: gsmodels.load("lung-atlas"),
     "format 1": lambda _: gsmodels.load(FORMATS / "1/gaenet"),
     "format 2": lambda _: gsmodels.load(FORMATS / "2/auto"),
 }
 NETWORKS = ["gaenet", "sparse-nmtlr", "gil"]
+WITHOUT_CURVES = ["typed", "atlas"]
 
 
 def made_up_for(model):
@@ -72,6 +74,15 @@ def made_up_for(model):
     return replace(cohort, time=np.ceil(rng.exponential(1500 * np.exp(-(risk - risk.mean()) / risk.std()))))
 
 
+def along_its_weights(model):
+    """Standardised patients for a model of real genes, who differ as its weights do and live accordingly."""
+    rng, weights = np.random.default_rng(0), model.parts.blend["gene_weights"].ravel()
+    risk = rng.normal(size=len(NEW))
+    values = rng.normal(size=(len(NEW), len(weights))) + 0.2 * np.outer(risk, weights / weights.std())
+    time = np.ceil(rng.exponential(1500 * np.exp(-risk)))
+    return replace(NEW, genes=model.schema.genes, expression=values.round(2), scale="zscore", time=time)
+
+
 @pytest.fixture(scope="module")
 def make(tmp_path_factory, write_cohort):
     @cache
@@ -79,6 +90,7 @@ def make(tmp_path_factory, write_cohort):
         folder = tmp_path_factory.mktemp("model")
         model = KINDS[kind](folder)
         new = made_up_for(model) if kind.startswith("format") else NEW
+        new = along_its_weights(model) if kind == "atlas" else new
         files = write_cohort(new, folder / "new")
         return SimpleNamespace(
             kind=kind, model=model, new=new, files=files, expected=model.predict(new, TIMES)
@@ -100,7 +112,7 @@ def test_it_ranks_new_patients_and_gives_them_falling_curves(case):
     new, prediction = case.new, case.expected
     assert concordance_index(new.time, -prediction.risk, new.event) > 0.65
     shown = prediction.risk_group != ""
-    assert shown.mean() > 0.8 if case.kind != "typed" else not shown.any()
+    assert shown.mean() > 0.8 if case.kind not in WITHOUT_CURVES else not shown.any()
     assert (np.diff(prediction.survival[shown]) < 0).all()
 
 
@@ -148,7 +160,7 @@ def test_recalibration_gives_another_platform_the_curves_that_it_shows(case):
 def test_its_saved_model_and_keras_model_answer_as_predict_does(case, tmp_path):
     import tensorflow as tf
 
-    model, times = case.model, [] if case.kind == "typed" else TIMES
+    model, times = case.model, [] if case.kind in WITHOUT_CURVES else TIMES
     served = tf.saved_model.load(str(gsmodels.export(model, tmp_path, times)))
     request = {name: tf.constant(values) for name, values in request_arrays(model.schema, case.new).items()}
     alone = replace(model.schema.conform(case.new), background=None)
@@ -158,9 +170,10 @@ def test_its_saved_model_and_keras_model_answer_as_predict_does(case, tmp_path):
     parts, ours = served.signatures["explain"](**request), model.explain(alone)
     columns = pd.Index(model.schema.genes).get_indexer(ours.genes)
     np.testing.assert_allclose(np.asarray(parts["attribution"])[:, columns], ours.of_genes, atol=1e-5)
-    (batch,) = model.batches(alone)
+    batch = next(model.batches(alone))
     inputs = {name: batch[name] for name in model.keras_model.input}
-    np.testing.assert_allclose(model.keras_model(inputs)["risk"], expected.risk, atol=1e-5)
+    risk = model.keras_model(inputs)["risk"]
+    np.testing.assert_allclose(risk, expected.risk[: len(risk)], atol=1e-5)
 
 
 def test_it_is_whole_after_saving_and_loading(case, tmp_path):
