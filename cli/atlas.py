@@ -15,7 +15,8 @@ import click
 def command(cohorts: Path, out: Path, overwrite: bool) -> None:
     """Summarise cohorts in one file, which `fit --prior FILE` adds to the built-in atlas.
 
-    The file holds sums over each cohort's patients, and no patient's id, follow-up or expression values.
+    The file holds sums over each cohort's patients, and no patient's follow-up or expression values. It
+    holds no ids either, except that anyone can tell which TCGA barcodes were among them.
     """
     from gsmodels.console import say
     from gsmodels.reference.atlas_file import check_destination, save_atlas

@@ -89,4 +89,5 @@ class GenePrior:
             text += ". All cancers count alike; name yours with --cancer to give its sources more weight."
         if self.left_out:
             text += f" Left out {', '.join(self.left_out)}, so that their patients can still be held out."
+            text += " A mere suspicion of shared patients is enough for that, and can arise by chance."
         return text

@@ -13,7 +13,7 @@ import pandas as pd
 from gsmodels.data.cohort import Cohort
 from gsmodels.errors import InputError, TrainingError
 from gsmodels.evaluation.gene_lists import with_hazard_ratios, without_choosers
-from gsmodels.evaluation.learners import Learner, check_names, choose_learners
+from gsmodels.evaluation.learners import Learner, check_names, choose_learners, unchecked_sources
 from gsmodels.evaluation.results import Evaluation
 from gsmodels.evaluation.runner import Runner
 from gsmodels.evaluation.selection import PANEL_SIZES, gene_tables, panel_curve, refit_on_halves
@@ -169,7 +169,8 @@ def cross_validate(
         notes += parted
     splits = splits or make_splits(cohort, folds, repeats, options.seed)
     timeline = plan_times(cohort, splits, times)
-    learners = choose_learners(models, baselines, options, cohort)
+    learners = choose_learners(models, baselines, settled := options.settled_for(cohort), cohort)
+    notes += unchecked_sources(learners, settled, cohort)
 
     results = runner.run(cohort, learners, splits, timeline.grid, options.seed)
     check_results(results)

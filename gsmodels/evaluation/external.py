@@ -155,7 +155,7 @@ class Plan:
             try:
                 fitted[name] = fitted[name].suited_to(cohort)
                 records = [record for record in fitted[name].known if record not in checked]
-                unseen = without_known(unseen, records, name)
+                unseen = without_known(unseen, records, name, fitted[name].cancer)
                 checked += records
             except InputError as error:
                 failures[name] = str(error)

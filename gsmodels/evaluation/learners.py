@@ -147,6 +147,14 @@ def _cancers_with_sources(options: FitOptions, cohort: Cohort) -> set[str]:
     }
 
 
+def unchecked_sources(
+    learners: Sequence[Learner], options: FitOptions, cohort: Cohort, joined: Cohort | None = None
+) -> list[str]:
+    """Notes on any sources that these learners start from, and that may have seen the cohort unnoticed."""
+    used = any(one.atlas or (not one.baseline and options.recipe != "paper") for one in learners)
+    return options.unchecked_sources(cohort, joined) if used else []
+
+
 def check_names(models: Sequence[str | Learner | Recipe]) -> None:
     known = [*NETWORKS, *SIMPLE_MODELS]
     if not models:

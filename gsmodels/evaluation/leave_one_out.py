@@ -12,7 +12,7 @@ from gsmodels.errors import InputError
 from gsmodels.evaluation.crossval import check_options, check_results
 from gsmodels.evaluation.external import own_curve, whole_cohort
 from gsmodels.evaluation.gene_lists import without_choosers
-from gsmodels.evaluation.learners import Learner, choose_learners
+from gsmodels.evaluation.learners import Learner, choose_learners, unchecked_sources
 from gsmodels.evaluation.recalibrated import recalibrated
 from gsmodels.evaluation.results import Evaluation, Validation
 from gsmodels.evaluation.runner import Runner
@@ -100,7 +100,12 @@ def leave_one_cohort_out(
             timeline,
             own_curve(cohort, timeline, results),
             options.seed,
-            [*results.notes(), *timeline.notes(), *factors.notes()],
+            [
+                *unchecked_sources(learners, options, cohort, joined),
+                *results.notes(),
+                *timeline.notes(),
+                *factors.notes(),
+            ],
             name=name,
             factors=factors,
             harmonized=True,

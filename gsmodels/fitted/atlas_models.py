@@ -11,8 +11,9 @@ from gsmodels.data.cohort import Patients
 from gsmodels.errors import InputError
 from gsmodels.fitted.formula import Formula
 from gsmodels.fitted.model import FittedModel, Signature
-from gsmodels.overlap.prior_patients import PriorPatients, sources_with_patients_of
+from gsmodels.overlap.prior_patients import PriorPatients
 from gsmodels.overlap.sketch import measured
+from gsmodels.overlap.unchecked import unchecked_notes
 from gsmodels.reference.atlas import FEWEST_GENES
 from gsmodels.reference.atlas_file import load_atlas
 from gsmodels.registry import PRIOR_MODEL, atlas_model_name
@@ -23,17 +24,30 @@ class AtlasModel(Signature):
     """Weights for standardised genes. They are solved afresh for each cohort that is ranked or scored."""
 
     def suited_to(self, patients: Patients) -> FittedModel:
-        """On the genes that these patients have, and without any source that has seen them."""
+        """On the genes that these patients have, and without any source that is found to have seen them."""
         atlas, genes = load_atlas(), measured(patients).genes.tolist()
         if (count := (atlas.rows(genes) >= 0).sum()) < FEWEST_GENES:
             raise InputError(
                 f"{self.name} needs {FEWEST_GENES} human genes that it knows, and the cohort has {count}. "
                 "Give the whole expression table, and translate any probes with --gene-map."
             )
-        without = sorted(sources_with_patients_of(atlas, patients))
+        _, known, suspected = PriorPatients.of(atlas.sources).find(patients)
+        known = atlas.with_linked(known)
+        without = atlas.with_linked(suspected) | known
         model = _model(Signature, self.cancer, genes, without)
-        note = f"Left {', '.join(without)} out of {self.name}, as the cohort may have patients from there."
-        return replace(model, cautions=(note,) if without else ())
+        reasons = {
+            ", as the cohort may have patients from there": known,
+            " as a precaution: the cohort's outcomes resemble those there, which can also happen by chance": (
+                without - known
+            ),
+        }
+        notes = [
+            f"Left {', '.join(sorted(names))} out of {self.name}{why}."
+            for why, names in reasons.items()
+            if names
+        ]
+        used = PriorPatients.of(atlas.measuring(genes, without))
+        return replace(model, cautions=(*notes, *unchecked_notes(used, patients, self.cancer, refit=False)))
 
 
 def _model(

@@ -18,6 +18,7 @@ from gsmodels.fitted.formula_checks import Checks
 from gsmodels.fitted.formula_curves import Curves
 from gsmodels.fitted.formula_library import DEPTH_COLUMNS, depth_columns, library_genes
 from gsmodels.overlap.prior_patients import PriorPatients
+from gsmodels.registry import PRIOR_MODEL, atlas_model_name
 from gsmodels.stats.transforms import covariate_limits
 
 if TYPE_CHECKING:
@@ -156,7 +157,9 @@ def formula_of(model: FittedModel, times: Sequence[float] | None) -> Formula:
         notes=model.cautions,
         cohorts=model.summaries.get("cohorts"),
         about={
-            "model": model.options.name,
+            "model": atlas_model_name(model.cancer)
+            if model.options.name == PRIOR_MODEL
+            else model.options.name,
             "cancer": model.cancer or "",
             "prior_cancers": " ".join(sorted(cancers)),
         }

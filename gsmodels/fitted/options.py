@@ -151,6 +151,20 @@ class FitOptions:
         cancer = self.cancer or (cancers.pop() if len(cancers) == 1 else None)
         return self.unchecked(cancer=cancer, prior_without=tuple(sorted(without)), _settled=True)
 
+    def unchecked_sources(self, cohort: Cohort, joined: Cohort | None = None) -> list[str]:
+        """Notes on the sources in use that `settled_for` could not check for this cohort's patients.
+
+        Args:
+            joined: the cohorts that are fitted together, if this is one of them.
+        """
+        from gsmodels.overlap.unchecked import notes_for_fit
+
+        if self.prior == "none":
+            return []
+        return notes_for_fit(
+            self.atlas.measuring((joined or cohort).genes.tolist(), self.prior_without), cohort, self.cancer
+        )
+
     def _check_linear(self) -> None:
         unused = {
             "--recipe": self.recipe != "default",

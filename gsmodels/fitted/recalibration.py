@@ -116,7 +116,7 @@ def recalibrate(
         )
     cohort.check("The cohort")
     cautions, model = model.cautions, model.suited_to(cohort)
-    offered, cohort = cohort, without_known(cohort, model.known, "the model")
+    offered, cohort = cohort, without_known(cohort, model.known, "the model", model.cancer)
     model, dropped = _on_measured_genes(model, cohort)
     cohort = _local_cohort(model, cohort)
     local = with_cohort_summary(

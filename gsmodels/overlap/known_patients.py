@@ -19,12 +19,22 @@ from gsmodels.data.cohort import Patients
 from gsmodels.data.scales import moments
 from gsmodels.data.specimens import from_barcode
 from gsmodels.overlap.comparisons import Comparisons
-from gsmodels.overlap.sketch import FEWEST_GENES, FEWEST_PATIENTS, Sketch, groupings, logged, measured, ranks
+from gsmodels.overlap.sketch import (
+    FEWEST_GENES,
+    FEWEST_PATIENTS,
+    Sketch,
+    groupings,
+    logged,
+    logs_of,
+    measured,
+    ranks,
+)
 from gsmodels.stats.factors import main_axes
 
 _BITS, _PART_BITS = 416, 128  # for a patient, and how many of them go to a panel's own genes, or to batches
 _MOVED = 0.12  # of the range of ranks
 _HASH_LENGTH = 10
+_GENES_TO_CHECK = 32  # of a sketch's; with 16, a part of a cohort is often missed
 _SAMPLED_PATIENTS, _AXES = 100, 5
 
 
@@ -121,6 +131,16 @@ class KnownPatients:
 
     def to_json(self) -> dict[str, Any]:
         return {"barcodes": list(self.barcodes), "sketches": [sketch.to_json() for sketch in self.sketches]}
+
+    def can_check(self, patients: Patients) -> bool:
+        """Whether these patients have the barcodes, or enough of the genes, to be recognised by."""
+        if self.barcodes and all(_is_public(sample) and from_barcode(sample) for sample in patients.samples):
+            return True
+        return any(
+            (~np.isnan(logs_of(sketch.genes, patients)).all(axis=0)).sum()
+            >= min(_GENES_TO_CHECK, max(len(sketch.genes) / 2, FEWEST_GENES))
+            for sketch in self.sketches
+        )
 
     def recognise(self, patients: Patients, *, quick: bool = False) -> Bools:
         """Which of these patients are among those remembered.

@@ -6,7 +6,7 @@ Other patients of that cancer share its biology, but that lies along a cohort's 
 know their own patients along every axis.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from statistics import NormalDist
@@ -131,19 +131,23 @@ def _built_in_records() -> dict[str, tuple[KnownPatients, Names, Ints]]:
     return records
 
 
-def _by_profile(patients: Patients, sources: Collection[str]) -> dict[str, Bools]:
-    """Which patients each of these built-in sources recognises."""
-    atlas, table, found = load_atlas(), measured(patients), {}
+def has_profiles(source: str) -> bool:
+    """Whether a built-in source has a record of its patients' profiles."""
+    return source in _built_in_records()
+
+
+def _on_recorded_genes(patients: Patients) -> Iterator[tuple[str, KnownPatients, Patients]]:
+    """Each built-in record that has any of these patients' genes, with the patients on its genes alone."""
+    atlas, table = load_atlas(), measured(patients)
     # Matching the file's genes once, and not for each record, saves most of the time.
     columns = np.full(len(atlas.genes) + 1, -1)
     columns[atlas.rows(table.genes.tolist())] = np.arange(len(table.genes))
     columns[-1] = -1
     for name, (record, genes, rows) in _built_in_records().items():
-        if name in sources and (columns[rows] >= 0).any():
+        if (columns[rows] >= 0).any():
             values = table.at(columns[rows])
             narrow = Patients(samples=patients.samples, genes=genes, expression=values, scale=patients.scale)
-            found[name] = record.recognise(narrow, quick=True)
-    return found
+            yield name, record, narrow
 
 
 @dataclass(frozen=True)
@@ -180,19 +184,40 @@ class PriorPatients:
         by_barcode = np.array(cancers_by_barcode(patients.samples.tolist()), dtype=object)
         seen = {name: by_barcode == name for name in self.cancers}
         barcoded = np.array([study is not None for study in by_barcode], dtype=bool)
-        if not barcoded.all():
-            for name, rows in _by_profile(patients, self.cancers).items():
+        # A patient of a source that is left out needs no other origin, however like one the outcomes look.
+        placed = barcoded.copy()
+        for name, record, narrow in () if barcoded.all() else _on_recorded_genes(patients):
+            placed |= (rows := record.recognise(narrow, quick=True))
+            if name in seen:
                 seen[name] |= rows
-        for name, record in self.added.items():
-            seen[name] = seen.get(name, False) | KnownPatients.from_json(record).recognise(patients)
+        for name, stored in self.added.items():
+            seen[name] = seen.get(name, False) | KnownPatients.from_json(stored).recognise(patients)
         found = np.logical_or.reduce([np.zeros(len(patients), dtype=bool), *seen.values()])
         own, known, suspected = set(self.cancers), {name for name in seen if seen[name].any()}, set[str]()
-        for match in _matches(patients, barcoded | found) if isinstance(patients, Cohort) else ():
+        for match in _matches(patients, placed | found) if isinstance(patients, Cohort) else ():
             if match.proved & own:
                 found[match.rows] = True
                 known |= match.hinted & own
             suspected |= (match.hinted if hints else match.likely) & own
         return found, known, suspected - known
+
+    def unchecked(self, patients: Patients) -> set[str]:
+        """The sources whose patients `find` could not tell among these, by barcode, profile or outcomes."""
+        added = {
+            name
+            for name, stored in self.added.items()
+            if not KnownPatients.from_json(stored).can_check(patients)
+        }
+        if None not in cancers_by_barcode(patients.samples.tolist()):
+            return added
+        built_in = set(self.cancers)
+        if isinstance(patients, Cohort):
+            built_in -= {source.name for source in load_atlas().measuring(measured(patients).genes.tolist())}
+        if built_in:
+            built_in -= {
+                name for name, record, narrow in _on_recorded_genes(patients) if record.can_check(narrow)
+            }
+        return added | built_in
 
     def recognise(self, patients: Patients) -> Bools:
         return self.find(patients)[0]

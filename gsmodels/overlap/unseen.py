@@ -10,10 +10,12 @@ from gsmodels.arrays import Bools
 from gsmodels.data.cohort import Cohort
 from gsmodels.data.specimens import from_barcode
 from gsmodels.errors import InputError
+from gsmodels.overlap.known_patients import KnownPatients
 from gsmodels.overlap.prior_patients import PriorPatients, cancers_by_barcode
 from gsmodels.overlap.records import Record
 from gsmodels.overlap.replicates import independent_groups
 from gsmodels.overlap.sketch import measured
+from gsmodels.overlap.unchecked import unchecked_notes
 from gsmodels.reference.cancers import study_of_site
 from gsmodels.text.messages import a_few, counted
 
@@ -50,12 +52,15 @@ def _refitted(sources: set[str]) -> str:
     return f"a model fitted with --prior-without {shlex.quote(','.join(sorted(sources)))}"
 
 
-def without_known(cohort: Cohort, known: Sequence[Record], model: str) -> Cohort:
+def without_known(cohort: Cohort, known: Sequence[Record], model: str, cancer: str | None = None) -> Cohort:
     """The cohort without the patients that `model` has seen and their replicates, with a note.
+
+    Another note tells of any record that the cohort could not be checked against.
 
     Args:
         known: of the model's training, its prior and any recalibration.
         model: its name, for messages.
+        cancer: the model's, whose sources a note names first.
 
     Raises:
         InputError: too few events remain.
@@ -69,12 +74,20 @@ def without_known(cohort: Cohort, known: Sequence[Record], model: str) -> Cohort
         "Scoring a model on patients who helped to train it, recalibrate it or choose its genes flatters it: "
         "use another cohort, or cross-validate with `gsmodels evaluate`.",
     )
+    if any(isinstance(record, KnownPatients) and not record.can_check(cohort) for record in known):
+        note = (
+            f"The cohort could not be checked for patients that {model} was trained on: the file has "
+            "too few of the genes that identify them. If it has any, their scores are not held out. To be "
+            "sure, give all the measured genes."
+        )
+        cohort = replace(cohort, notes=(*cohort.notes, note))
     priors = [record for record in known if isinstance(record, PriorPatients)]
     if not priors:
         return cohort
     built_in = sorted({name for record in priors for name in record.cancers})
     added = {name: stored for record in priors for name, stored in record.added.items()}
-    seen, sources, suspected = PriorPatients(built_in, added).find(cohort, hints=False)
+    prior = PriorPatients(built_in, added)
+    seen, sources, suspected = prior.find(cohort, hints=False)
     by_barcode = all(cancers_by_barcode(cohort.samples[seen].tolist()))
     cohort = _without(
         cohort,
@@ -87,4 +100,6 @@ def without_known(cohort: Cohort, known: Sequence[Record], model: str) -> Cohort
         f"The cohort may have patients of {_reaching(suspected, model)}. If so, they are not held out: use "
         f"{_refitted(suspected)}."
     )
-    return replace(cohort, notes=(*cohort.notes, note)) if suspected else cohort
+    notes = [note] * bool(suspected) + unchecked_notes(prior, cohort, cancer)
+    notes = [note for note in notes if note not in cohort.notes]
+    return replace(cohort, notes=(*cohort.notes, *notes)) if notes else cohort

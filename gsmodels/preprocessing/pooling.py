@@ -7,17 +7,29 @@ import numpy as np
 import pandas as pd
 
 from gsmodels.arrays import Floats, Ints, Names
-from gsmodels.data.cohort import Cohort
+from gsmodels.data.cohort import Cohort, Patients
 from gsmodels.data.gene_ids import locate
 from gsmodels.data.levels import with_common_levels
 from gsmodels.data.scales import LINEAR, moments
 from gsmodels.data.time_units import DAYS_IN, follow_up
 from gsmodels.errors import InputError
 from gsmodels.overlap.known_patients import KnownPatients
+from gsmodels.overlap.sketch import measured
 from gsmodels.text.messages import a_few, counted, quoted
 
 _FEWEST_PATIENTS = 10
 _LEAST_SHARED = 0.1  # of the smaller of two sets of genes
+
+
+def _on_shared_genes(cohort: Cohort, other: Cohort) -> Patients | None:
+    """The first cohort's patients on the genes of both files, if there are any."""
+    table = measured(cohort)
+    columns = np.flatnonzero(locate(table.genes.tolist(), measured(other).genes.tolist()) >= 0)
+    if not len(columns):
+        return None
+    return Patients(
+        samples=cohort.samples, genes=table.genes[columns], expression=table.at(columns), scale=cohort.scale
+    )
 
 
 def without_repeats(cohorts: Mapping[str, Cohort]) -> dict[str, Cohort]:
@@ -30,6 +42,13 @@ def without_repeats(cohorts: Mapping[str, Cohort]) -> dict[str, Cohort]:
     for name, cohort in cohorts.items():
         for earlier, record in known.items():
             repeated = record.recognise(cohort)
+            if not record.can_check(cohort):
+                shared = _on_shared_genes(kept[earlier], cohort)
+                if shared is not None and (narrow := KnownPatients.learn(shared)).can_check(cohort):
+                    repeated |= narrow.recognise(cohort)
+                else:
+                    note = f"Shares too few genes with {earlier} to be checked for the same patients."
+                    cohort = replace(cohort, notes=(*cohort.notes, note))
             if cohort.groups is not None:
                 repeated = np.isin(cohort.groups, cohort.groups[repeated])
             if not repeated.any():

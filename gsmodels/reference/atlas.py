@@ -55,6 +55,11 @@ class AtlasSource:
     built_in: bool = False
 
 
+def name_key(name: str) -> str:
+    """What `--prior-without` compares of a source's name."""
+    return name.strip().lower().removeprefix("tcga-")
+
+
 def gene_names(genes: Sequence[str]) -> list[str]:
     """As an atlas spells them: the approved symbol, or else the id itself."""
     return [symbol or gene for symbol, gene in zip(approved_symbols(genes), genes, strict=True)]
@@ -108,8 +113,8 @@ class Atlas:
         """The sources that `--prior-without` means: each name is a source's, or else a cancer's."""
         found = set[str]()
         for name in names:
-            key = name.strip().lower().removeprefix("tcga-")
-            own = {source.name for source in self.sources if source.name.lower().removeprefix("tcga-") == key}
+            key = name_key(name)
+            own = {source.name for source in self.sources if name_key(source.name) == key}
             own |= {each for source in self.sources for each in source.replaces if each.lower() == key}
             own = own or {source.name for source in self.sources if source.cancer == cancer_name(name)}
             if not own:
@@ -128,6 +133,15 @@ class Atlas:
     def rows(self, genes: Sequence[str]) -> Ints:
         """Each gene's position in `genes`, or -1. Any kind of id that the dictionary knows will do."""
         return _rows(self, tuple(genes))
+
+    def measuring(self, genes: Sequence[str], without: Collection[str] = ()) -> tuple[AtlasSource, ...]:
+        """The sources that have enough of these genes to be used."""
+        rows = self.rows(genes)
+        return tuple(
+            source
+            for source in self.sources
+            if source.name not in without and np.count_nonzero(source.z[rows[rows >= 0]]) >= FEWEST_GENES
+        )
 
     def effects(self, genes: Sequence[str], without: Collection[str] = ()) -> Effects:
         """The sources' weights for these genes. Nothing of the sources `without` has any part in them."""
@@ -158,11 +172,7 @@ class Effects:
 def _effects(atlas: Atlas, genes: tuple[str, ...], without: frozenset[str]) -> Effects:
     rows = atlas.rows(genes)
     columns = np.flatnonzero(rows >= 0)
-    sources = tuple(
-        source
-        for source in atlas.sources
-        if source.name not in without and np.count_nonzero(source.z[rows[columns]]) >= FEWEST_GENES
-    )
+    sources = atlas.measuring(genes, without)
     marginal = np.zeros((len(columns), len(sources)), dtype=np.float32)
     for index, source in enumerate(sources):
         marginal[:, index] = source.z[rows[columns]] * source.events**0.5

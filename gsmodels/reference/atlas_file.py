@@ -4,6 +4,7 @@ import json
 import os
 import zipfile
 import zlib
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -13,7 +14,8 @@ import pandas as pd
 
 from gsmodels.errors import InputError
 from gsmodels.output import atomic_file
-from gsmodels.reference.atlas import Atlas, AtlasSource
+from gsmodels.reference.atlas import Atlas, AtlasSource, name_key
+from gsmodels.reference.cancers import CANCERS, cancer_name
 
 BUILT_IN = Path(__file__).with_name("tables") / "atlas.npz"
 FORMAT = 1
@@ -105,9 +107,35 @@ def _built_in() -> Atlas:
     return replace(atlas, sources=tuple(replace(source, built_in=True) for source in atlas.sources))
 
 
+def check_source_names(names: Iterable[str], cancers: Collection[str | None]) -> None:
+    """Refuse names of added sources that `--prior-without` could not tell from each other or from others."""
+    taken = {name_key(source.name) for source in _built_in().sources}
+    for name in names:
+        if "," in name:
+            problem = "cannot take a name with a comma"
+        elif name_key(name) in taken:
+            problem = "could not tell it from another source of that name"
+        elif cancer_name(name) in {*CANCERS, *cancers}:
+            problem = f"takes that name for the cancer {cancer_name(name)}"
+        else:
+            taken.add(name_key(name))
+            continue
+        raise InputError(
+            f"Cohort {name!r}: --prior-without {problem}. Rename it in the list of cohorts, for example "
+            "after your centre, and build the atlas again."
+        )
+
+
 @lru_cache(maxsize=2)
-def load_atlas(added: Atlas | None = None) -> Atlas:
-    """The built-in atlas, with any `added` sources.
+def _with_added(added: Atlas) -> Atlas:
+    check_source_names((source.name for source in added.sources), added.cancers)
+    replaced = {name for source in added.sources for name in source.replaces}
+    kept = tuple(source for source in _built_in().sources if source.name not in replaced)
+    return Atlas.joined([replace(_built_in(), sources=kept), added])
+
+
+def load_atlas(added: Atlas | str | os.PathLike[str] | None = None) -> Atlas:
+    """The built-in atlas, with any `added` sources: an atlas, or its file.
 
     Example:
         >>> sources = load_atlas().table()
@@ -116,6 +144,4 @@ def load_atlas(added: Atlas | None = None) -> Atlas:
     """
     if added is None:
         return _built_in()
-    replaced = {name for source in added.sources for name in source.replaces}
-    kept = tuple(source for source in _built_in().sources if source.name not in replaced)
-    return Atlas.joined([replace(_built_in(), sources=kept), added])
+    return _with_added(added if isinstance(added, Atlas) else read_atlas(added))

@@ -17,8 +17,8 @@ from gsmodels.preprocessing.features import GeneFeatures
 from gsmodels.preprocessing.pooling import without_repeats
 from gsmodels.readers.cohort_list import descriptions, read_cohorts
 from gsmodels.reference.atlas import FEWEST_GENES, Atlas, AtlasSource, gene_names
-from gsmodels.reference.atlas_file import load_atlas
-from gsmodels.reference.cancers import CANCERS
+from gsmodels.reference.atlas_file import check_source_names, load_atlas
+from gsmodels.reference.cancers import CANCERS, cancer_name
 from gsmodels.stats.ridge import principal_scores
 from gsmodels.stats.risk_sets import RiskSets, within_strata
 from gsmodels.text.messages import quoted
@@ -30,10 +30,6 @@ _PATIENTS_A_PROGRAMME, _MOST_PROGRAMMES = 10, 30
 
 def summarise(cohort: Cohort, name: str, endpoint: str = "not stated", credit: str = "") -> Atlas:
     """An atlas of one source. A patient with several samples counts once."""
-    if "," in name:
-        raise InputError(
-            f"Cohort {quoted(name)}: --prior-without cannot take a name with a comma. Rename it."
-        )
     if not (cancer := cancer_of(cohort)):
         raise InputError(f"Cohort {quoted(name)} has no cancer. Give it in the list's `cancer` column.")
     record = KnownPatients.learn(cohort).to_json()
@@ -82,10 +78,10 @@ def build_atlas(cohorts: str | Path | Mapping[str, Cohort]) -> Atlas:
         >>> gsmodels.save_atlas(atlas, "ours.atlas")
     """
     described = {} if isinstance(cohorts, Mapping) else descriptions(cohorts)
+    cohorts = cohorts if isinstance(cohorts, Mapping) else read_cohorts(cohorts)
+    check_source_names(cohorts, [cancer_name(cohort.cancer or "") for cohort in cohorts.values()])
     summaries, notes = [], []
-    for name, cohort in without_repeats(
-        cohorts if isinstance(cohorts, Mapping) else read_cohorts(cohorts)
-    ).items():
+    for name, cohort in without_repeats(cohorts).items():
         summary = summarise(cohort, name, **described.get(name, {}))
         (source,), shared = summary.sources, sorted(sources_with_patients_of(load_atlas(), cohort))
         summaries.append(replace(summary, sources=(replace(source, replaces=shared),)))

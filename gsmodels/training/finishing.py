@@ -189,6 +189,7 @@ def finish(
         lists_patients=all(seen.complete for seen in inherited),
         notes=(
             *notes,
+            *(options.unchecked_sources(folded.cohort) if prior else ()),
             *small_strata_notes(model.schema.strata, model.parts.calibration["follow_up"]),
         ),
         cautions=folded.cohort.cautions,

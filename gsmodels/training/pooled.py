@@ -96,6 +96,11 @@ def fit_cohorts(
         f"curves are for patients like those of {name}. For another platform, use --harmonize or "
         "`recalibrate`."
     )
+    unchecked = [
+        f"{key}: {text}"
+        for key, part in joined.parts.items()
+        for text in (options.unchecked_sources(part, joined.cohort) if uses_atlas(options) else ())
+    ]
     kept, summaries = max(len(schema.strata), 1), dict(model.summaries)
     parts = replace(_first_strata(model.parts, kept), stratified=strata is not None)
     if "linear-curves" in summaries:
@@ -110,5 +115,5 @@ def fit_cohorts(
         default_times=default_times(first),
         # The last record is of the joined values, which nobody else holds.
         known=(*model.known[:-1], *(_record(part, schema.genes) for part in joined.parts.values())),
-        notes=(*model.notes, note),
+        notes=(*model.notes, *unchecked, note),
     )
