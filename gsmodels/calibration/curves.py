@@ -28,6 +28,7 @@ FEWEST_IN_STRATUM = 10  # fewer patients give neither a baseline hazard nor the 
 # Log hazard ratios per standard deviation of the score. None is 0 or less, so the ranking is never changed.
 _EFFECTS = np.linspace(0.07, 2.4, 120) ** 2
 _EFFECT_LOG_PRIOR = np.log(_EFFECTS) / 2 - (_EFFECTS / 1.5) ** 2 / 2  # broad, and thin only near 0
+_ODDS_OF_AN_EFFECT = 9  # before the outcomes are seen
 PRIOR_EVENTS = 0.5
 
 
@@ -135,7 +136,8 @@ def calibrate(
     excess = sets.residuals(np.zeros((len(time), 1)), np.ones((len(time), 1)))[:, 0]
     repeated = float(np.fmax(groups.design_effect(excess @ excess, excess), 1)) if groups.any else 1.0
     evidence /= repeated
-    log_posterior = evidence * sets.log_likelihood(effects) + _EFFECT_LOG_PRIOR
+    log_likelihood = evidence * sets.log_likelihood(effects)
+    log_posterior = log_likelihood + _EFFECT_LOG_PRIOR
     weights = np.exp(log_posterior - log_posterior.max()) * np.gradient(_EFFECTS)
     weights /= weights.sum()
 
@@ -167,7 +169,12 @@ def calibrate(
             tables[name] = np.vstack([block[name] for block in uncertainties])
         # Keeping the slope positive must not pass for knowing it: without signal, the outcomes say only this.
         unsure = 1 / (evidence * event.sum() * max(centred.var(), 1e-12))
-        tables["slope_variance"] = np.maximum(uncertainties[0]["slope_variance"], unsure)
+        # Nor may it rule out that the score has no effect at all.
+        prior = np.exp(_EFFECT_LOG_PRIOR) * np.gradient(_EFFECTS)
+        ratios = log_likelihood - evidence * sets.log_likelihood(np.zeros((len(time), 1)))
+        no_effect = 1 / (1 + _ODDS_OF_AN_EFFECT * np.exp(np.minimum(ratios, 50)) @ prior / prior.sum())
+        spread = np.maximum(uncertainties[0]["slope_variance"], unsure)
+        tables["slope_variance"] = spread + no_effect * (weights @ slopes) ** 2
     else:
         unknown = np.full((len(centre), len(knots)), np.nan)
         tables |= {"slope_variance": np.nan, "baseline_variance": unknown, "covariance": unknown}

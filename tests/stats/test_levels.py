@@ -22,3 +22,7 @@ def test_each_quantity_holds_its_level_over_all_the_settings():
 def test_related_samples_and_cohorts_are_not_taken_for_independent(setting, runs):
     found = BENCHMARK["errors"](setting, runs).filter(regex="hazard ratio|c_index|log-rank|likelihood")
     assert found.mean().mean() < 0.09
+
+
+def test_a_survival_interval_allows_that_the_score_has_no_effect():
+    assert BENCHMARK["errors"]("curves", 300).mean().item() < 0.11
