@@ -169,7 +169,8 @@ def test_its_saved_model_and_keras_model_answer_as_predict_does(case, tmp_path):
     np.testing.assert_allclose(answer["survival"], expected.survival, atol=1e-5)
     parts, ours = served.signatures["explain"](**request), model.explain(alone)
     columns = pd.Index(model.schema.genes).get_indexer(ours.genes)
-    np.testing.assert_allclose(np.asarray(parts["attribution"])[:, columns], ours.of_genes, atol=1e-5)
+    # Rounding can put a point of the path on the other side of a ReLU's kink.
+    np.testing.assert_allclose(np.asarray(parts["attribution"])[:, columns], ours.of_genes, atol=1e-4)
     batch = next(model.batches(alone))
     inputs = {name: batch[name] for name in model.keras_model.input}
     risk = model.keras_model(inputs)["risk"]
